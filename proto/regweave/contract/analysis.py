@@ -1,0 +1,62 @@
+"""How an analysis is declared. The command, the request and the docs derive from a declaration."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Generic, TypeVar
+
+from regweave.contract.options import AnalysisOptions
+from regweave.contract.result import Result
+
+OptionsType = TypeVar("OptionsType", bound=AnalysisOptions, covariant=True)
+ResultType = TypeVar("ResultType", bound=Result, covariant=True)
+
+
+class Kind(StrEnum):
+    """What a file or an input holds."""
+
+    EXPRESSION = "expression"
+    """A matrix or a time course, whichever its header shows."""
+    MATRIX = "matrix"
+    TIME_COURSE = "time-course"
+    SHEET = "sheet"
+    ID_MAP = "id-map"
+    GENE_LIST = "gene-list"
+    EDGES = "edges"
+    NETWORK = "network"
+    """Edge weights, with targets in rows and regulators in columns."""
+
+
+@dataclass(frozen=True)
+class Input:
+    """One input of an analysis."""
+
+    name: str
+    kind: Kind
+    help: str
+    many: bool = False
+    """Whether it is several values, each with a name."""
+    aliases: tuple[str, ...] = ()
+
+
+SHEET = Input("sheet", Kind.SHEET, "A table with one row for each sample.")
+ID_MAP = Input("id_map", Kind.ID_MAP, "Gene ids with their symbols: two columns, GTF or GFF.")
+
+
+@dataclass(frozen=True)
+class Analysis(Generic[OptionsType, ResultType]):
+    """An analysis. Its function is `regweave.<service>.<name>`."""
+
+    name: str
+    service: str
+    help: str
+    inputs: tuple[Input, ...]
+    """The first is required, and is the command's argument. The rest are optional."""
+    options: type[OptionsType]
+    result: type[ResultType]
+    tables: tuple[str, ...]
+    """The tables that every run gives, each written as <name>.tsv."""
+    network_files: tuple[str, ...]
+    """Patterns for the file names of each network, such as "{}.gml"."""
+    other_files: Mapping[str, str] = field(default_factory=dict)
+    """The file name of each table that is not written as TSV."""

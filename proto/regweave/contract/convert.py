@@ -1,0 +1,202 @@
+"""Turn what a Python caller has into the data that an analysis declares."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regweave.contract.analysis import Input, Kind
+from regweave.contract.data import Data, ExpressionMatrix, Network, Table, annotations, digest
+from regweave.contract.errors import InputError, some
+
+
+def accept(declared: tuple[Input, ...], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Convert each input that was given. One that is `many` becomes a dictionary by name."""
+    if given.get(declared[0].name) is None:
+        raise InputError(f"{declared[0].name} is required.", "MISSING_INPUT", input=declared[0].name)
+    accepted: dict[str, Any] = {}
+    for each in declared:
+        value = given.get(each.name)
+        if value is None:
+            continue
+        if not each.many:
+            accepted[each.name] = _convert(each, value)
+        elif not isinstance(value, Mapping):
+            accepted[each.name] = {each.kind.value: _convert(each, value)}
+        elif value:
+            accepted[each.name] = {str(name): _convert(each, one) for name, one in value.items()}
+        else:
+            raise InputError(f"{each.name} is empty.", "MISSING_INPUT", input=each.name)
+    return accepted
+
+
+def digests(accepted: Mapping[str, Any]) -> dict[str, str]:
+    """The digest of each input that `accept` returned."""
+    found = {}
+    for name, value in accepted.items():
+        if isinstance(value, dict):
+            found |= {f"{name}/{key}": digest(one) for key, one in value.items()}
+        else:
+            found[name] = digest(value)
+    return found
+
+
+def _convert(declared: Input, value: Any) -> Data:
+    if isinstance(value, str | os.PathLike):
+        hint = " or put one name in a list" if declared.kind is Kind.GENE_LIST else ""
+        raise InputError(
+            f"{declared.name} takes data, but it is the text {str(value)!r}. Read a file with "
+            f"regweave.formats.read(path, {declared.kind.value!r}){hint}.",
+            "WRONG_KIND",
+            input=declared.name,
+        )
+    converter, expected = _CONVERTERS[declared.kind]
+    converted = converter(value)
+    if converted is None:
+        raise InputError(
+            f"{declared.name} must be {expected}, but it is a {type(value).__name__}.",
+            "WRONG_KIND",
+            input=declared.name,
+        )
+    return converted
+
+
+def _texts(values: Iterable[Any]) -> list[str]:
+    return [
+        "" if pd.isna(v) else str(int(v) if isinstance(v, float) and v.is_integer() else v).strip()
+        for v in values
+    ]
+
+
+def _as_annotations(frame: pd.DataFrame) -> Table:
+    return annotations(_texts(frame.index), {str(k): _texts(v) for k, v in frame.items()})
+
+
+def course_samples(columns: dict[str, list[str]]) -> Table:
+    """Samples that are known by their `condition` and `time`, named as in heat@2 and heat@2#2."""
+    names = pd.Series(map("{}@{}".format, columns["condition"], columns["time"]))
+    repeats = names.groupby(names).cumcount()
+    return annotations(
+        [f"{name}#{k + 1}" if k else name for name, k in zip(names, repeats, strict=True)], columns
+    )
+
+
+def from_anndata(data: Any, layer: str | None = None) -> ExpressionMatrix:
+    """An AnnData's values, turned so that genes are in rows."""
+    values = data.X if layer is None else data.layers.get(layer)
+    if values is None:
+        raise InputError(
+            f"There is no {layer or 'X'} in the AnnData. Choose one of its layers with --layer: "
+            f"{some(data.layers) or 'it has none'}.",
+            "NO_SUCH_LAYER",
+        )
+    if hasattr(values, "tocsr"):
+        from scipy.sparse import csr_array
+
+        values = csr_array(values.T, dtype=np.float64, copy=True)
+        values.sum_duplicates()
+    else:
+        values = np.asarray(values, dtype=np.float64).T
+    return ExpressionMatrix(values, _as_annotations(data.var), _as_annotations(data.obs))
+
+
+def _matrix(value: Any) -> ExpressionMatrix | None:
+    if isinstance(value, ExpressionMatrix):
+        return value
+    if hasattr(value, "obs") and hasattr(value, "var"):
+        return from_anndata(value)
+    if not isinstance(value, pd.DataFrame):
+        return None
+    numeric = np.array([pd.api.types.is_numeric_dtype(kind) for kind in value.dtypes], dtype=bool)
+    for position in np.flatnonzero(~numeric):
+        column = value.iloc[:, position]
+        is_number = pd.to_numeric(column, errors="coerce").notna()
+        text = column[column.notna() & ~is_number]
+        if is_number.any() and len(text):
+            raise InputError(
+                f"Column {column.name} holds text among its numbers: "
+                f"{some(f'{cell!r} ({gene})' for gene, cell in text.items())}.",
+                "TEXT_IN_VALUES",
+                column=column.name,
+            )
+        numeric[position] = text.empty
+    if isinstance(value.index, pd.RangeIndex) and not numeric.all():
+        raise InputError(
+            "The index must name the genes, but it only counts rows. "
+            f"Try frame.set_index({value.columns[~numeric][0]!r}).",
+            "NO_GENE_NAMES",
+        )
+    columns = value.columns[numeric]
+    if columns.nlevels == 1:
+        samples = annotations(_texts(columns))
+    else:
+        roles = ["condition", "time", "replicate"][: columns.nlevels]
+        named = [str(name).lower() for name in columns.names]
+        roles = named if sorted(named) == sorted(roles) else roles
+        levels = {role: _texts(columns.get_level_values(k)) for k, role in enumerate(roles)}
+        samples = course_samples(levels)
+    values = value.loc[:, numeric].astype(np.float64).to_numpy()
+    return ExpressionMatrix(values, _as_annotations(value.loc[:, ~numeric]), samples)
+
+
+def _table(value: Any) -> Table | None:
+    if isinstance(value, pd.Series):
+        value = value.to_frame()
+    if not isinstance(value, pd.DataFrame):
+        return None
+    counts_rows = value.index.name is None and pd.api.types.is_integer_dtype(value.index)
+    if not counts_rows and value.index.name not in value.columns:
+        value = value.reset_index()
+    return pd.DataFrame({str(k): _texts(v) for k, v in value.items()}, dtype=object)
+
+
+def _id_map(value: Any) -> Table | None:
+    table = _table(pd.Series(value) if isinstance(value, Mapping) else value)
+    if table is None or table.shape[1] < 2:
+        return None
+    return table.iloc[:, :2].set_axis(["id", "symbol"], axis=1)
+
+
+def _gene_list(value: Any) -> Table | None:
+    if isinstance(value, pd.DataFrame):
+        value = value.iloc[:, 0] if value.shape[1] == 1 else None
+    if not isinstance(value, Iterable):
+        return None
+    names = _texts(sorted(value, key=str) if isinstance(value, set | frozenset) else value)
+    return pd.DataFrame({"gene": list(dict.fromkeys(filter(None, names)))}, dtype=object)
+
+
+def _edges(value: Any) -> Network | None:
+    if isinstance(value, Network):
+        return value
+    if isinstance(value, list | tuple | set):
+        value = pd.DataFrame(list(value))
+    if not isinstance(value, pd.DataFrame) or value.shape[1] < 2:
+        return None
+    if {"regulator", "target"} <= set(value.columns):
+        ends = [value["regulator"], value["target"]]
+    else:
+        ends = [value.iloc[:, 0], value.iloc[:, 1]]
+    stated = np.ones(len(value), dtype=bool)
+    if value.shape[1] == 3:  # As in a file, a label of 0 is a stated non-edge.
+        stated = (value.iloc[:, 2] != 0).to_numpy()
+    return Network.from_edges(_texts(ends[0][stated]), _texts(ends[1][stated]))
+
+
+def _network(value: Any) -> Network | None:
+    if isinstance(value, Network):
+        return value
+    matrix = _matrix(value)
+    return None if matrix is None else Network.from_matrix(matrix.to_frame())
+
+
+_CONVERTERS: dict[Kind, tuple[Callable[[Any], Data | None], str]] = {
+    Kind.EXPRESSION: (_matrix, "a DataFrame with genes in rows, an AnnData or an ExpressionMatrix"),
+    Kind.SHEET: (_table, "a table"),
+    Kind.ID_MAP: (_id_map, "a table of ids and symbols, or a dictionary"),
+    Kind.GENE_LIST: (_gene_list, "a list of names, or a table of one column"),
+    Kind.EDGES: (_edges, "a Network, or regulator and target pairs"),
+    Kind.NETWORK: (_network, "a Network, or a DataFrame with targets in rows"),
+}

@@ -1,0 +1,220 @@
+"""The data that every service shares. A table is a pandas DataFrame."""
+
+import csv
+import hashlib
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from regweave.contract.errors import InputError, some
+from regweave.contract.result import Notes
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+Table: TypeAlias = pd.DataFrame
+
+_BLOCK_CELLS = 2_000_000
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+def check_names(names: Iterable[str], what: str) -> None:
+    """Refuse names that are empty, repeated or not printable."""
+    index = pd.Index(list(names), dtype=object)
+    if (index == "").any():
+        raise InputError(f"A {what} has no name.", "EMPTY_NAME")
+    if index.has_duplicates:
+        repeated = some(index[index.duplicated()].unique())
+        raise InputError(
+            f"Each {what} needs its own name, but these repeat: {repeated}.",
+            "DUPLICATE_NAMES",
+            names=repeated,
+        )
+    if _CONTROL.search("".join(index)):
+        broken = some(repr(name) for name in index if _CONTROL.search(name))
+        raise InputError(
+            f"These {what} names hold control characters: {broken}.", "BAD_NAME", names=broken
+        )
+
+
+def annotations(names: Iterable[str], columns: dict[str, Any] | None = None) -> Table:
+    """A table of text that is indexed by name."""
+    return pd.DataFrame(columns or {}, index=pd.Index(list(names), dtype=object), dtype=object)
+
+
+@dataclass(frozen=True, eq=False)
+class ExpressionMatrix:
+    """Genes by samples. NaN is a missing value.
+
+    A time course is a matrix whose samples have a `condition` and a `time`.
+    """
+
+    values: Any
+    """float64: an array, or a SciPy CSR array."""
+    genes: Table
+    """Indexed by name, with any annotation columns as text."""
+    samples: Table
+    notes: Notes = field(default_factory=Notes)
+
+    def __post_init__(self) -> None:
+        if self.values.shape != (len(self.genes), len(self.samples)):
+            raise InputError(
+                f"The values have the shape {self.values.shape}, but there are "
+                f"{len(self.genes)} genes and {len(self.samples)} samples.",
+                "BAD_SHAPE",
+            )
+        if 0 in self.values.shape:
+            raise InputError("The matrix has no genes or no samples.", "EMPTY_INPUT")
+        check_names(self.genes.index, "gene")
+        check_names(self.samples.index, "sample")
+        if np.isinf(self.stored).any():
+            rows, columns = (abs(self.values) == np.inf).nonzero()
+            gene, sample = self.genes.index[rows[0]], self.samples.index[columns[0]]
+            raise InputError(
+                f"Gene {gene} is infinite in sample {sample}. If that is the log of zero, "
+                "give the values before the log instead.",
+                "INFINITE_VALUE",
+                gene=gene,
+                sample=sample,
+            )
+
+    @property
+    def sparse(self) -> bool:
+        """Whether zeros are left out of `values`."""
+        return not isinstance(self.values, np.ndarray)
+
+    @property
+    def stored(self) -> Floats:
+        """The values that are held in memory."""
+        stored: Floats = self.values.data if self.sparse else self.values
+        return stored
+
+    def blocks(self, rows: Indices | None = None, columns: Indices | None = None) -> Iterator[Floats]:
+        """The given rows and columns, or all, as dense blocks of rows of bounded size."""
+        rows = np.arange(len(self.genes)) if rows is None else rows
+        height = max(1, _BLOCK_CELLS // len(self.samples if columns is None else columns))
+        for start in range(0, len(rows), height):
+            some_rows = rows[start : start + height]
+            block = self.values[some_rows if columns is None else np.ix_(some_rows, columns)]
+            yield np.ascontiguousarray(block.toarray() if self.sparse else block)
+
+    def with_samples(self, samples: Table) -> "ExpressionMatrix":
+        """The samples that the table names, in its order and with its annotations."""
+        if samples.index.equals(self.samples.index):
+            return replace(self, samples=samples)
+        columns = self.samples.index.get_indexer(samples.index)
+        return replace(self, values=self.values[:, columns], samples=samples)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The values as a dense DataFrame with genes in rows."""
+        values = self.values.toarray() if self.sparse else self.values
+        return pd.DataFrame(values, index=self.genes.index, columns=self.samples.index)
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Directed, weighted edges between named nodes."""
+
+    nodes: Table
+    """Indexed by name: `symbol`, and whether the node may be a `regulator` and a `target`."""
+    edges: Table
+    """`regulator`, `target`, `weight`, and `sign`: 1, -1, or 0 where it is not known."""
+    notes: Notes = field(default_factory=Notes)
+
+    def __post_init__(self) -> None:
+        check_names(self.nodes.index, "node")
+        if not np.isfinite(self.edges["weight"]).all():
+            raise InputError("An edge's weight is missing or infinite.", "BAD_WEIGHT")
+
+    @classmethod
+    def from_edges(
+        cls,
+        regulators: Sequence[str],
+        targets: Sequence[str],
+        weights: Any = 1.0,
+        signs: Any = 0,
+        nodes: Iterable[str] = (),
+    ) -> "Network":
+        """Build from the ends of each edge. A repeated edge counts once."""
+        edges = edge_table(regulators, targets, weights, signs)
+        edges = edges.drop_duplicates(["regulator", "target"], ignore_index=True)
+        ends = edges[["regulator", "target"]].to_numpy().ravel()
+        return cls(node_table(dict.fromkeys([*nodes, *ends])), edges)
+
+    @classmethod
+    def from_matrix(cls, weights: pd.DataFrame) -> "Network":
+        """Build from weights with targets in rows and regulators in columns. 0 is no edge."""
+        names = pd.Index(list(dict.fromkeys([*weights.index, *weights.columns])), dtype=object)
+        values = weights.to_numpy(dtype=float)
+        rows, columns = values.nonzero()
+        return cls(
+            node_table(names, "", names.isin(weights.columns), names.isin(weights.index)),
+            edge_table(weights.columns[columns], weights.index[rows], values[rows, columns], 0),
+        )
+
+    def to_matrix(self) -> pd.DataFrame:
+        """The weights with targets in rows and regulators in columns."""
+        rows = self.nodes.index[self.nodes["target"]]
+        columns = self.nodes.index[self.nodes["regulator"]]
+        values = np.zeros((len(rows), len(columns)))
+        values[
+            rows.get_indexer(pd.Index(self.edges["target"])),
+            columns.get_indexer(pd.Index(self.edges["regulator"])),
+        ] = self.edges["weight"]
+        return pd.DataFrame(values, index=rows, columns=columns)
+
+
+def node_table(
+    names: Iterable[str], symbols: Any = "", regulator: Any = True, target: Any = True
+) -> Table:
+    """The nodes of a `Network`."""
+    table = annotations(names).assign(symbol=symbols, regulator=regulator, target=target)
+    return table.astype({"symbol": object, "regulator": bool, "target": bool})
+
+
+def edge_table(regulators: Any, targets: Any, weights: Any, signs: Any) -> Table:
+    """The edges of a `Network`."""
+    ends = {"regulator": np.asarray(regulators, object), "target": np.asarray(targets, object)}
+    table = pd.DataFrame(ends, dtype=object).assign(weight=weights, sign=signs)
+    return table.astype({"weight": np.float64, "sign": np.int64})
+
+
+Data: TypeAlias = ExpressionMatrix | Network | Table
+
+
+def join_names(names: Iterable[str]) -> str:
+    """Several names as one cell: separated by commas, and quoted as in CSV where they hold one."""
+    text = io.StringIO()
+    csv.writer(text).writerow(names)
+    return text.getvalue().removesuffix("\r\n")
+
+
+def split_names(cell: str) -> list[str]:
+    """The inverse of `join_names`."""
+    return next(csv.reader([cell]), [])
+
+
+def digest(data: Data) -> str:
+    """SHA-256 of the names and values, whatever file or message they came from."""
+    hasher = hashlib.sha256()
+    if isinstance(data, ExpressionMatrix):
+        tables = [data.genes.reset_index(names=""), data.samples.reset_index(names="")]
+        if data.sparse:
+            hasher.update(data.values.indptr.astype("<i8"))
+            hasher.update(data.values.indices.astype("<i8"))
+        for block in [data.stored] if data.sparse else data.blocks():
+            hasher.update(np.where(np.isnan(block), np.nan, block).astype("<f8"))
+    elif isinstance(data, Network):
+        tables = [data.nodes.reset_index(names=""), data.edges]
+    else:
+        tables = [data]
+    for table in tables:
+        hasher.update(json.dumps([(name, column.tolist()) for name, column in table.items()]).encode())
+    return hasher.hexdigest()

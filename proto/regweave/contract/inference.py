@@ -1,0 +1,203 @@
+"""The inference service's analyses: their options, inputs, results and cost."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from regweave.contract.analysis import ID_MAP, SHEET, Analysis, Input, Kind
+from regweave.contract.errors import InputError
+from regweave.contract.options import AnalysisOptions, ExpressionOptions, Gamma, option
+from regweave.contract.result import Result
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+HYPERNETWORK = "hypernetwork"
+LIKELY = 0.5
+"""The probability from which summaries and reports call an edge likely."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class InferOptions(ExpressionOptions):
+    """The options of `infer`."""
+
+    top: int | None = option(
+        None, "Keep the N genes that respond most to time and condition.", bounds=(2, 1_000_000)
+    )
+    model: str = option("hcsi", "The model.", choices=("hcsi",))
+    method: str = option("exact", "How the posterior is computed.", choices=("exact",))
+    depth: int = option(2, "The most parents of a gene.", bounds=(1, 3), aliases=("--Depth",))
+    prior: Gamma = option(  # noqa: RUF009
+        Gamma(10.0, 0.1),
+        "Gamma prior of each Gaussian-process hyperparameter.",
+        bounds=(0.5, 1000),
+        mean_bounds=(0.001, 1000),
+        aliases=("--Prior",),
+    )
+    temperature_prior: Gamma = option(  # noqa: RUF009
+        Gamma(1.0, 1.0),
+        "Gamma prior of how closely each condition follows the hypernetwork.",
+        bounds=(0.1, 1000),
+        mean_bounds=(0.001, 50),
+        aliases=("--BetaPrior",),
+    )
+    normalise: str = option(
+        "standardise",
+        "What to do to each gene within each condition.",
+        choices=("standardise", "center", "none"),
+        synonyms={"standardize": "standardise", "centre": "center"},
+        aliases=("--Normalise",),
+    )
+    replicates: str = option(
+        "independent",
+        "Average the replicates at each time, or follow each as its own series.",
+        choices=("independent", "series"),
+    )
+    replicate_separator: str | None = option(
+        None, "Read a label such as Mock:A as condition and replicate.", metavar="TEXT"
+    )
+    steps: str = option(
+        "real",
+        "Use the length of each time step, or take all as equal, as the published model does.",
+        choices=("real", "equal"),
+    )
+    condition_column: tuple[str, ...] = option(
+        (), "The sheet's column of conditions. Repeat it to cross several.", metavar="COLUMN"
+    )
+    time_column: str | None = option(None, "The sheet's column of times.", metavar="COLUMN")
+    replicate_column: str | None = option(
+        None, "The sheet's column of replicate labels.", metavar="COLUMN"
+    )
+    chains: bool = option(False, "Also draw parent sets from the posterior.", aliases=("--Pickle",))
+    samples: int = option(
+        25_000,
+        "With chains, the number of draws before the burn-in is taken off.",
+        bounds=(1, 10_000_000),
+        aliases=("--Samples",),
+    )
+    burn_in: int = option(
+        2_500, "With chains, the draws taken off.", bounds=(0, 10_000_000), aliases=("--BurnIn",)
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.chains and self.burn_in >= self.samples:
+            raise InputError(
+                f"--burn-in ({self.burn_in:,}) leaves none of the --samples ({self.samples:,}). "
+                "Make it smaller.",
+                "BAD_OPTION",
+                option="burn_in",
+                value=self.burn_in,
+            )
+
+    @property
+    def draws(self) -> int:
+        """How many parent sets to draw for each gene and network."""
+        return self.samples - self.burn_in if self.chains else 0
+
+
+class InferenceResult(Result):
+    """One network for each condition, and the hypernetwork that they share."""
+
+    @property
+    def probabilities(self) -> dict[str, "DataFrame"]:
+        """Each network's edge probabilities, with targets in rows and regulators in columns."""
+        return {name: network.to_matrix() for name, network in self.networks.items()}
+
+    @property
+    def hypernetwork(self) -> "DataFrame":
+        """The hypernetwork's edge probabilities, with targets in rows."""
+        return self.networks[HYPERNETWORK].to_matrix()
+
+    @property
+    def edges(self) -> "DataFrame":
+        """`network, regulator, target, probability, sign`, most probable first in each network."""
+        return self.tables["edges"]
+
+    @property
+    def parent_sets(self) -> "DataFrame":
+        """`network, target, parents, probability`: each target's most probable parent sets."""
+        return self.tables["parent_sets"]
+
+    @property
+    def conditions(self) -> "DataFrame":
+        """`condition, temperature, transitions`: how closely each follows the hypernetwork."""
+        return self.tables["conditions"]
+
+    @property
+    def genes(self) -> "DataFrame":
+        """`gene, symbol, role, response`: the genes that were used."""
+        return self.tables["genes"]
+
+
+INFER = Analysis(
+    name="infer",
+    service="inference",
+    help="Infer a network for each condition, and one that they share, from time courses (hCSI).",
+    inputs=(
+        Input(
+            "courses",
+            Kind.EXPRESSION,
+            "Genes in rows, under a row of conditions and a row of times; or a matrix with a sheet.",
+            aliases=("--Input",),
+        ),
+        SHEET,
+        ID_MAP,
+        Input("targets", Kind.GENE_LIST, "The genes to explain.", aliases=("--Genes",)),
+        Input("regulators", Kind.GENE_LIST, "The genes allowed as parents."),
+        Input("allowed", Kind.EDGES, "An edge list: only these parents for each target."),
+    ),
+    options=InferOptions,
+    result=InferenceResult,
+    tables=("edges", "parent_sets", "conditions", "genes", "dropped"),
+    network_files=("hcsi_{}.csv",),
+    other_files={"chains": "chains.pickle"},
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThresholdOptions(AnalysisOptions):
+    """The options of `threshold`."""
+
+    threshold: float | None = option(
+        None, "Keep the edges of at least this probability.", bounds=(0, 1), metavar="P"
+    )
+    fdr: float | None = option(
+        None,
+        "Keep the most edges whose expected share of false ones is at most this.",
+        bounds=(0, 1),
+        metavar="Q",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.threshold is None) == (self.fdr is None):
+            raise InputError("Give either --threshold or --fdr, such as --threshold 0.5.", "BAD_OPTION")
+
+
+THRESHOLD = Analysis(
+    name="threshold",
+    service="inference",
+    help="Keep the probable edges of networks, as GML, GraphML and SIF.",
+    inputs=(
+        Input(
+            "networks",
+            Kind.NETWORK,
+            "Edge probabilities with targets in rows, as infer writes them.",
+            many=True,
+        ),
+        ID_MAP,
+    ),
+    options=ThresholdOptions,
+    result=Result,
+    tables=("dropped",),
+    network_files=("{}.gml", "{}.graphml", "{}.sif"),
+)
+
+
+def seconds_per_input_set(transitions: int, prior_shape: float) -> float:
+    """CPU time to integrate the evidence of one set of inputs, fitted to timings with AVX-512."""
+    n = transitions
+    per_node = 0.3 + 0.09 * n + 0.0035 * n**2 + 0.00017 * n**3
+    nodes = math.sqrt((prior_shape + 0.6 * n) / 22) * max(1.0, (10 / prior_shape) ** 0.7)
+    return 1e-6 * per_node * max(0.8, nodes if prior_shape <= 10 else min(nodes, 1 + n / 120))

@@ -1,0 +1,38 @@
+"""A job: one run of an analysis on a server."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from regweave.contract.errors import RegweaveError
+
+
+class State(StrEnum):
+    """Where a job stands."""
+
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def finished(self) -> bool:
+        """Whether the state is final."""
+        return self not in (State.QUEUED, State.RUNNING)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A job as it stood when it was fetched."""
+
+    id: str
+    analysis: str
+    description: str
+    user: str
+    state: State
+    progress: float
+    """From 0 to 1."""
+    created: datetime
+    finished: datetime | None
+    error: RegweaveError | None

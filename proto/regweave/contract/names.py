@@ -1,0 +1,161 @@
+"""How inputs meet: by name, never by position."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+
+from regweave.contract.data import Table
+from regweave.contract.errors import InputError, counted, some
+from regweave.contract.result import Notes
+
+SYMBOL_COLUMNS = (
+    "symbol", "symbols", "genesymbol", "genesymbols", "hgncsymbol", "mgisymbol", "genename",
+    "externalgenename", "featurename", "prgenesymbol", "name", "gene",
+)  # fmt: skip
+_ID_COLUMN = re.compile(r"(.*ids?|entrez.*|ensembl.*|probe.*|alias|locus.*|accession|description)")
+_VERSION = re.compile(r"\.\d+$")
+_LOOKS_LIKE_ID = re.compile(r"ENS[A-Z]*\d{6}|AT[1-5CM]G\d{5}|FBgn|WBGene|\d+$|.*_at$|ILMN_", re.I)
+
+
+def plain(label: str) -> str:
+    """A column's name without case, punctuation or a unit in brackets."""
+    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", label).casefold()
+
+
+def _gene_spellings(name: str) -> set[str]:
+    return {name.casefold(), _VERSION.sub("", name).casefold()}
+
+
+def _gene_twins(a: str, b: str) -> bool:
+    # Outside Ensembl, two names that differ in their suffix are two genes: F25H8.1 and F25H8.3.
+    a, b = a.casefold(), b.casefold()
+    return a == b or a.startswith("ens") or b == _VERSION.sub("", a) or a == _VERSION.sub("", b)
+
+
+class Names:
+    """Finds names among those of one axis of a matrix."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        aliases: Iterable[tuple[str, int]] = (),
+        spellings: Callable[[str], set[str]] = _gene_spellings,
+        twins: Callable[[str, str], bool] = _gene_twins,
+    ) -> None:
+        self._names, self._spellings, self._twins = names, spellings, twins
+        by_alias: dict[str, list[int]] = defaultdict(list)
+        for alias, position in dict.fromkeys(aliases):
+            by_alias[alias].append(position)
+        self._exact = by_alias | {name: [position] for position, name in enumerate(names)}
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name in self._exact:
+            for spelling in self._spellings(name):
+                found[spelling].append(name)
+        return found
+
+    def near(self, name: str) -> list[str]:
+        """The name itself if it is known, or else its twins."""
+        if name in self._exact:
+            return [name]
+        near = {twin for key in self._spellings(name) for twin in self._by_spelling.get(key, ())}
+        return sorted(twin for twin in near if self._twins(name, twin))
+
+    def positions(self, name: str) -> list[int]:
+        """Where a known name is. A symbol may stand for several probes."""
+        return self._exact[name]
+
+    def match(self, wanted: Iterable[str], source: str, notes: Notes) -> dict[str, list[int]]:
+        """The positions of each name that is found. Reports the overlap, and refuses an empty one."""
+        wanted = list(dict.fromkeys(wanted))
+        found, inexact = {}, 0
+        for name in wanted:
+            near = self.near(name)
+            if len({tuple(self._exact[twin]) for twin in near}) > 1:
+                raise InputError(
+                    f"{name} in {source} could be {' or '.join(near[:5])} in the matrix. "
+                    "Spell it as the matrix does.",
+                    "AMBIGUOUS_NAME",
+                    name=name,
+                    candidates=some(near),
+                )
+            if near:
+                found[name] = self._exact[near[0]]
+                inexact += near[0] != name
+        if found:
+            loosely = f", {inexact:,} of them in another letter case or without a suffix"
+            absent = f" Not found: {some(name for name in wanted if name not in found)}."
+            notes.say(
+                f"{len(found):,} of {counted(len(wanted), 'name')} in {source} found in the matrix"
+                f"{loosely if inexact else ''}.{absent if len(found) < len(wanted) else ''}"
+            )
+        return found
+
+
+def no_overlap(wanted: Sequence[str], source: str, axis: Table, other_axis: Table) -> InputError:
+    """The refusal of two inputs that share no name, with the likeliest cause."""
+    if not len(wanted):
+        return InputError(f"There are no names in {source}.", "EMPTY_INPUT", input=source)
+    cause = ""
+    if other_axis.index.isin(wanted).any():
+        cause = " They are on the matrix's other axis: it may be transposed (--samples-in-rows)."
+    elif bool(_LOOKS_LIKE_ID.match(wanted[0])) != bool(_LOOKS_LIKE_ID.match(axis.index[0])):
+        cause = " One side seems to have ids and the other symbols: --id-map joins genes."
+    return InputError(
+        f"No name in {source} is in the matrix. It has {some(wanted, 3)}; "
+        f"the matrix has {some(axis.index, 3)}.{cause}",
+        "NO_OVERLAP",
+        input=source,
+    )
+
+
+class Genes:
+    """A matrix's genes under all their names: ids, annotation columns and an id map."""
+
+    def __init__(self, genes: Table, id_map: Table | None, notes: Notes) -> None:
+        self._genes, self._notes = genes, notes
+        names = list(genes.index)
+        columns = {plain(str(label)): column.tolist() for label, column in genes.items()}
+        symbol = next((label for label in SYMBOL_COLUMNS if label in columns), None)
+        self.symbols: list[str] = columns[symbol] if symbol else [""] * len(names)
+        """Each gene's symbol, or empty text."""
+        self._aliases = [
+            (alias, position)
+            for label, column in columns.items()
+            if label in SYMBOL_COLUMNS or _ID_COLUMN.fullmatch(label)
+            for position, alias in enumerate(column)
+            if alias
+        ]
+        if id_map is not None:
+            self._add(id_map, Names(names))
+
+    def _add(self, id_map: Table, index: Names) -> None:
+        mapped: dict[int, str] = {}
+        for identifier, symbol in zip(id_map["id"], id_map["symbol"], strict=True):
+            for own, other in ((identifier, symbol), (symbol, identifier)):
+                if other and len(near := index.near(own)) == 1:
+                    position = index.positions(near[0])[0]
+                    self._aliases.append((other, position))
+                    is_symbol = own == identifier or _LOOKS_LIKE_ID.match(own)
+                    mapped.setdefault(position, other if is_symbol else "")
+                    break
+        if not mapped:
+            raise no_overlap(id_map["id"].tolist(), "the id map", self._genes, self._genes[:0])
+        self.symbols = [mapped.get(k) or symbol for k, symbol in enumerate(self.symbols)]
+        self._notes.say(f"The id map names {len(mapped):,} of {counted(len(self._genes), 'gene')}.")
+
+    @cached_property
+    def _index(self) -> Names:
+        return Names(list(self._genes.index), self._aliases)
+
+    def find(self, wanted: Sequence[str], source: str, samples: Table) -> Mapping[str, list[int]]:
+        """The rows of each name that is in the matrix. The others are recorded as dropped."""
+        found = self._index.match(wanted, source, self._notes)
+        if not found:
+            raise no_overlap(wanted, source, self._genes, samples)
+        absent = (name for name in wanted if name not in found)
+        self._notes.drop(absent, f"not in the matrix (named in {source})")
+        return found

@@ -1,0 +1,115 @@
+"""Sample sheets: joining one to a matrix, finding its columns, and keeping some of its rows."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from regweave.contract.data import ExpressionMatrix, Table
+from regweave.contract.errors import InputError, counted, some
+from regweave.contract.names import Names, no_overlap, plain
+from regweave.contract.result import Notes
+
+SAMPLE_COLUMNS = ("sample", "sampleid", "samplename", "samples", "index")
+
+_ALIGNMENT_FILE = re.compile(r"^(?:.*[/\\])?(.*?)(?:[._]?aligned\..*|[._]sorted)?\.(?:bam|sam|cram)$")
+
+
+def _sample_spellings(name: str) -> set[str]:
+    return {_ALIGNMENT_FILE.sub(r"\1", name.casefold())}
+
+
+def join_sheet(matrix: ExpressionMatrix, sheet: Table, notes: Notes) -> tuple[Table, str]:
+    """The matrix's samples that the sheet lists, with its columns; and the column that named them."""
+    index = Names(list(matrix.samples.index), (), _sample_spellings, lambda a, b: True)
+    sheet = sheet.drop_duplicates()
+    if sheet.empty:
+        raise InputError("The sample sheet has no rows.", "EMPTY_INPUT", input="sheet")
+
+    def fit(label: str) -> tuple[int, bool]:
+        known = sum(bool(index.near(name)) for name in set(sheet[label]))
+        return known, plain(label) in SAMPLE_COLUMNS
+
+    key = max(sheet.columns, key=fit)
+    sheet = sheet[sheet[key] != ""]
+    found = index.match(sheet[key], "the sample sheet", notes)
+    if not found:
+        raise no_overlap(sheet[key].tolist(), "the sample sheet", matrix.samples, matrix.genes)
+    sheet = sheet[sheet[key].isin(list(found))]
+    names = matrix.samples.index[[found[name][0] for name in sheet[key]]]
+    if names.has_duplicates:
+        repeated = some(names[names.duplicated()].unique())
+        raise InputError(
+            f"The sample sheet has rows that disagree about {repeated}. Keep one for each sample.",
+            "DUPLICATE_NAMES",
+            names=repeated,
+        )
+    if len(unlisted := matrix.samples.index.difference(names, sort=False)):
+        notes.say(f"Left out {counted(len(unlisted), 'sample')} not in the sheet: {some(unlisted)}.")
+    replaced = {plain(label) for label in sheet.columns}
+    own = matrix.samples[[label for label in matrix.samples if plain(str(label)) not in replaced]]
+    return sheet.set_axis(names).join(own), key
+
+
+def find_column(samples: Table, wanted: str) -> str:
+    """The column that the user named, in any letter case."""
+    if wanted in samples.columns:
+        return wanted
+    close = [label for label in samples.columns if plain(label) == plain(wanted)]
+    if len(close) != 1:
+        raise InputError(
+            f"The samples have no column {wanted!r}. "
+            + (f"They have: {some(samples.columns, 12)}." if samples.shape[1] else "Add a --sheet."),
+            "NO_SUCH_COLUMN",
+            column=wanted,
+        )
+    return close[0]
+
+
+def guess_column(samples: Table, role: str, synonyms: Sequence[str]) -> str | None:
+    """The column that is named for its role, or the only one with a synonym for a name."""
+    for names in ([role], synonyms):
+        found = [label for label in samples.columns if plain(label) in names]
+        if len(found) > 1:
+            raise InputError(
+                f"The {role} could be in {' or '.join(found)}. Choose with --{role}-column.",
+                "AMBIGUOUS_COLUMN",
+                columns=some(found),
+            )
+        if found:
+            return found[0]
+    return None
+
+
+def _comparable(text: str) -> str | float:
+    with suppress(ValueError):
+        return float(text) if text[-1:].isdigit() and "_" not in text else text
+    return text
+
+
+def keep_where(samples: Table, clauses: Sequence[str], notes: Notes) -> Table:
+    """The samples that have, in each column that `clauses` name, one of the values given."""
+    wanted = defaultdict(list)
+    for clause in clauses:
+        name, equals, value = (part.strip() for part in clause.partition("="))
+        if not equals:
+            raise InputError(
+                f"--where must be COLUMN=VALUE, but it is {clause!r}.", "BAD_OPTION", option="where"
+            )
+        column = find_column(samples, name)
+        if _comparable(value) not in set(map(_comparable, samples[column])):
+            raise InputError(
+                f"No sample has {column}={value}. The values are: {some(samples[column].unique(), 12)}.",
+                "NO_SAMPLES",
+                column=column,
+                value=value,
+            )
+        wanted[column].append(_comparable(value))
+    kept = samples
+    for column, values in wanted.items():
+        kept = kept.loc[[_comparable(cell) in values for cell in kept[column]]]
+    if not len(kept):
+        raise InputError(f"No sample has all of {some(clauses)}.", "NO_SAMPLES")
+    if clauses:
+        notes.say(f"--where keeps {len(kept):,} of {counted(len(samples), 'sample')}.")
+    return kept

@@ -1,0 +1,113 @@
+"""What a matrix's numbers mean, and how they become logs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from regweave.contract.data import ExpressionMatrix, Floats, Indices
+from regweave.contract.errors import InputError, counted, some
+from regweave.contract.result import Notes
+
+_LARGEST_LOG = 50
+"""No log of an expression value, and no PCR cycle number, is this large."""
+_LARGEST_VALUE = 1e15
+_EXPRESSED_COUNT = 10
+_EXPRESSED_SAMPLES = 3
+
+
+@dataclass(frozen=True)
+class LogMatrix:
+    """A matrix seen on a log scale. Values are converted as they are read, so sparse stays sparse."""
+
+    matrix: ExpressionMatrix
+    scale: str
+    """What the matrix's own values are: counts, linear or log."""
+    expressed: Indices
+    """The rows that may be used."""
+    size_factors: Floats
+    offset: float = 0.0
+
+    def blocks(self, rows: Indices, columns: Indices) -> Iterator[Floats]:
+        """The logs of the given rows and columns, in dense blocks of rows."""
+        sizes = self.size_factors[columns]
+        for block in self.matrix.blocks(rows, columns):
+            yield block if self.scale == "log" else np.log2(block / sizes + self.offset)
+
+
+def on_log_scale(matrix: ExpressionMatrix, scale: str | None, notes: Notes) -> LogMatrix:
+    """Settle the matrix's scale, where `scale` is what the user said it is."""
+    low = np.fmin.reduce(matrix.stored, axis=None, initial=0.0 if matrix.sparse else np.inf)
+    high = np.fmax.reduce(matrix.stored, axis=None, initial=0.0)
+    if low == np.inf:
+        raise InputError("Every value in the matrix is missing.", "EMPTY_INPUT")
+    if max(high, -low) > _LARGEST_VALUE:
+        raise InputError(
+            f"The values run from {low:g} to {high:g}, which is too large for expression.",
+            "WRONG_SCALE",
+        )
+    if scale is None:
+        if low >= 0 and not any((block % 1 > 0).any() for block in matrix.blocks()):
+            scale = "counts"
+            notes.say("The values are whole numbers, so they are taken as counts (--input-scale).")
+        elif high > _LARGEST_LOG and low > -0.05 * high:
+            raise InputError(
+                f"The values run from {low:g} to {high:g}, which is not a log scale. Say what they "
+                "are: --input-scale linear (TPM, FPKM, intensities), counts, or log.",
+                "WRONG_SCALE",
+                option="input_scale",
+            )
+    everything, ones = np.arange(len(matrix.genes)), np.ones(len(matrix.samples))
+    if scale in (None, "log"):
+        return LogMatrix(matrix, "log", everything, ones)
+    if low < 0:
+        raise InputError(
+            f"--input-scale is {scale}, but the matrix has negative values, down to {low:g}. "
+            "If they are logs, give --input-scale log.",
+            "WRONG_SCALE",
+            option="input_scale",
+        )
+    if scale == "linear":
+        notes.say(f"Took log2 of the values{', after adding 1 because of zeros' * int(low == 0)}.")
+        return LogMatrix(matrix, "linear", everything, ones, offset=float(low == 0))
+    expressed = _expressed(matrix, notes)
+    return LogMatrix(matrix, "counts", expressed, _size_factors(matrix, expressed, notes), 1.0)
+
+
+def _expressed(matrix: ExpressionMatrix, notes: Notes) -> Indices:
+    samples = min(_EXPRESSED_SAMPLES, len(matrix.samples))
+    enough = np.concatenate([(b >= _EXPRESSED_COUNT).sum(axis=1) >= samples for b in matrix.blocks()])
+    rule = f"{_EXPRESSED_COUNT} counts in {counted(samples, 'sample')}"
+    if not enough.any():
+        raise InputError(
+            f"No gene has {rule}. If the values are not counts, give --input-scale.",
+            "WRONG_SCALE",
+            option="input_scale",
+        )
+    if not enough.all():
+        notes.say(f"Dropped {counted(int((~enough).sum()), 'gene')} without {rule}.")
+        notes.drop(matrix.genes.index[~enough], "filtered: barely expressed")
+    return np.flatnonzero(enough)
+
+
+def _size_factors(matrix: ExpressionMatrix, expressed: Indices, notes: Notes) -> Floats:
+    """Median-of-ratios size factors. Sums run in sorted order, so that no order can matter."""
+    by_name = expressed[np.argsort(matrix.genes.index[expressed])]
+    totals = sum((np.nansum(b, axis=0) for b in matrix.blocks(by_name)), np.zeros(1))
+    if not totals.all():
+        empty = some(matrix.samples.index[totals == 0])
+        raise InputError(
+            f"These samples have no counts: {empty}. Leave them out of the matrix or the sheet.",
+            "EMPTY_SAMPLE",
+            samples=empty,
+        )
+    logs = np.log(np.concatenate([b[(b > 0).all(axis=1)] for b in matrix.blocks(by_name)]))
+    if len(logs):
+        method = "median-of-ratios size factors"
+        factors = np.median(logs - np.sort(logs).mean(axis=1, keepdims=True), axis=0)
+    else:
+        method = "their samples' totals, since no gene has counts in every sample"
+        factors = np.log(totals) - np.sort(np.log(totals)).mean()
+    notes.say(f"Divided the counts by {method}, and took log2 after adding 1.")
+    size_factors: Floats = np.exp(factors)
+    return size_factors
