@@ -1,0 +1,175 @@
+"""The design of an experiment: each sample's condition, time and replicate."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from regweave.contract.data import ExpressionMatrix, Floats, Indices, Table, check_names
+from regweave.contract.errors import InputError, counted, some
+from regweave.contract.inference import HYPERNETWORK, InferOptions
+from regweave.contract.result import Notes
+from regweave.contract.samples import find_column, guess_column, join_sheet, keep_where
+from regweave.contract.times import TIME_WORDS, parse_times
+
+_CONDITION_WORDS = ("conditions", "treatment", "treatments", "group", "genotype", "stimulus")
+_REPLICATE_WORDS = ("replicates", "rep", "biorep", "biologicalreplicate")
+_FEWEST_TIMES = 3
+_MOST_TRANSITIONS = 1000
+_MOST_CONDITIONS = 1000
+
+
+@dataclass(frozen=True)
+class Series:
+    """One run of increasing times, with the matrix columns that were measured at each."""
+
+    times: Floats
+    columns: list[Indices]
+
+
+@dataclass(frozen=True)
+class Design:
+    """The samples of a matrix, grouped in the two ways that inference needs."""
+
+    series: dict[str, list[Series]]
+    """Each condition's series, in the user's order of conditions."""
+    pooled: list[Series]
+    """One series for each condition, with all its replicates; in order of condition name."""
+
+
+def read_design(
+    matrix: ExpressionMatrix, sheet: Table | None, options: InferOptions, notes: Notes
+) -> tuple[ExpressionMatrix, Design]:
+    """Return the matrix with the samples that are used, and their design."""
+    samples, key = (matrix.samples, "") if sheet is None else join_sheet(matrix, sheet, notes)
+    conditions, time, replicate = _columns(samples, key, options)
+    if options.replicate_separator:
+        samples = _split_labels(samples, conditions[-1], options.replicate_separator)
+        replicate = replicate or "replicate"
+    samples = keep_where(samples, options.where, notes)
+    for column in [*conditions, time]:
+        if len(blank := samples.index[samples[column] == ""]):
+            raise InputError(
+                f"These samples have no {column}: {some(blank)}. Fill it in, or remove them.",
+                "INCOMPLETE_DESIGN",
+                samples=some(blank),
+            )
+    table = pd.DataFrame(
+        {
+            "condition": [" ".join(row) or "all" for row in samples[conditions].to_numpy()],
+            "time": parse_times(samples[time].tolist()),
+            "replicate": samples[replicate].tolist() if replicate else "",
+        }
+    )
+    return matrix.with_samples(samples), _group(table, options, notes)
+
+
+def _columns(samples: Table, key: str, options: InferOptions) -> tuple[list[str], str, str | None]:
+    def column(given: str | None, role: str, synonyms: tuple[str, ...]) -> str | None:
+        return find_column(samples, given) if given else guess_column(samples, role, synonyms)
+
+    time = column(options.time_column, "time", TIME_WORDS)
+    if time is None:
+        raise InputError(
+            f"The samples have no time column, only {some(samples.columns, 12)}. "
+            "Name it with --time-column."
+            if samples.shape[1]
+            else f"Nothing says when the samples ({some(samples.index, 3)}) were taken. Give a "
+            "--sheet with the columns sample, condition and time; or head the matrix with a row "
+            "of conditions and a row of times.",
+            "NO_TIMES",
+        )
+    replicate = column(options.replicate_column, "replicate", _REPLICATE_WORDS)
+    conditions = [find_column(samples, name) for name in options.condition_column]
+    if not conditions:
+        guessed = guess_column(samples, "condition", _CONDITION_WORDS)
+        conditions = [guessed] if guessed else []
+        others = [c for c in samples.columns if c not in (key, time, replicate)]
+        if not guessed and (others or options.replicate_separator):
+            raise InputError(
+                f"The samples have no condition column, only {some(samples.columns, 12)}. "
+                "Name it with --condition-column.",
+                "NO_CONDITIONS",
+            )
+    return conditions, time, replicate
+
+
+def _split_labels(samples: Table, column: str, separator: str) -> Table:
+    if not samples[column].str.contains(separator, regex=False).any():
+        raise InputError(
+            f"--replicate-separator is {separator!r}, but no condition has it: "
+            f"{some(samples[column].unique())}.",
+            "BAD_OPTION",
+            option="replicate_separator",
+        )
+    parts = [[*label.rsplit(separator, 1), ""] for label in samples[column]]
+    return samples.assign(
+        **{column: [p[0].strip() for p in parts], "replicate": [p[1].strip() for p in parts]}
+    )
+
+
+def _series(rows: Table, name: str) -> Series:
+    times, which = np.unique(rows["time"].to_numpy(), return_inverse=True)
+    if len(times) < _FEWEST_TIMES:
+        raise InputError(
+            f"The series {name} has {counted(len(times), 'time')} ({some(f'{t:g}' for t in times)}), "
+            f"and hCSI needs at least {_FEWEST_TIMES}. Leave it out with --where, or check its label.",
+            "SHORT_SERIES",
+            series=name,
+        )
+    return Series(times, [rows.index.to_numpy()[which == k] for k in range(len(times))])
+
+
+def _group(table: Table, options: InferOptions, notes: Notes) -> Design:
+    names = list(table["condition"].unique())
+    check_names(names, "condition")
+    for name in names:
+        if name.casefold() == HYPERNETWORK:
+            raise InputError(
+                f"A condition is named {name}, which is the name of the shared network. Rename it.",
+                "RESERVED_NAME",
+                condition=name,
+            )
+    by_condition = {str(name): rows for name, rows in table.groupby("condition", sort=False)}
+    pooled = {name: _series(rows, name) for name, rows in by_condition.items()}
+    series = {name: [one] for name, one in pooled.items()}
+    if options.replicates == "series":
+        if len(unlabelled := table["condition"][table["replicate"] == ""].unique()):
+            raise InputError(
+                f"--replicates series needs a replicate label on every sample, and {some(unlabelled)} "
+                "lack them. Add a replicate column to the sheet, or give --replicate-separator.",
+                "NO_REPLICATE_LABELS",
+                conditions=some(unlabelled),
+            )
+        series = {
+            name: [_series(run, f"{name} (replicate {r})") for r, run in rows.groupby("replicate")]
+            for name, rows in by_condition.items()
+        }
+    _check_size(series)
+
+    most = max(len(c) for runs in series.values() for run in runs for c in run.columns)
+    if most > 1:
+        notes.say(f"Times repeat, so these are replicates: took the mean of up to {most} at a time.")
+    stems = {name.rpartition(":")[0] for name in names}
+    if not options.replicate_separator and "" not in stems and len(stems) < len(names):
+        notes.say(
+            f"Each label, such as {names[0]}, is a condition of its own. "
+            "If they are replicates, give --replicate-separator :"
+        )
+    return Design(series, [pooled[name] for name in sorted(pooled)])
+
+
+def _check_size(series: dict[str, list[Series]]) -> None:
+    if len(series) > _MOST_CONDITIONS:
+        raise InputError(
+            f"There are {len(series):,} conditions, and the limit is {_MOST_CONDITIONS:,}.",
+            "JOB_TOO_LARGE",
+        )
+    for name, runs in series.items():
+        if (count := sum(len(run.times) - 1 for run in runs)) > _MOST_TRANSITIONS:
+            raise InputError(
+                f"Condition {name} has {count:,} steps from one time to the next, and the limit is "
+                f"{_MOST_TRANSITIONS:,}. Round the times, so that close ones are averaged.",
+                "JOB_TOO_LARGE",
+                condition=name,
+            )

@@ -1,0 +1,87 @@
+"""Each gene's mean at each time, and how strongly it responds to time and condition."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from regweave.contract.data import Floats, Indices, Mask
+from regweave.contract.scale import LogMatrix
+from regweave.inference._design import Series
+
+_PRIOR_DEGREES = 4
+"""The weight of the variance of similarly expressed genes, in degrees of freedom."""
+_GENES_PER_BIN = 200
+
+
+class Profiles(NamedTuple):
+    """Genes by the points of some series, laid end to end."""
+
+    means: Floats
+    """NaN where no replicate has a value."""
+    counts: Floats
+    squares: Floats
+    """The sum of the replicates' squared distances from their mean."""
+
+
+def profiles(matrix: LogMatrix, rows: Indices, series: Sequence[Series]) -> Profiles:
+    """Summarise the replicates at each time. They are summed in sorted order, whatever their labels."""
+    groups = [columns for run in series for columns in run.columns]
+    found = Profiles(*np.empty((3, len(rows), len(groups))))
+    bounds = np.cumsum([len(columns) for columns in groups])[:-1]
+    start = 0
+    for block in matrix.blocks(rows, np.concatenate(groups)):
+        here = slice(start, start + len(block))
+        for point, replicates in enumerate(np.split(block, bounds, axis=1)):
+            values = np.sort(np.ascontiguousarray(replicates))
+            count = found.counts[here, point] = (~np.isnan(values)).sum(axis=1)
+            mean = found.means[here, point] = _ratio(np.nansum(values, axis=1), count)
+            found.squares[here, point] = np.nansum((values - mean[:, None]) ** 2, axis=1)
+        start += len(block)
+    return found
+
+
+def _ratio(total: Floats, count: Floats) -> Floats:
+    return total / np.where(count > 0, count, np.nan)
+
+
+def by_series(values: Floats, series: Sequence[Series]) -> list[Floats]:
+    """Split columns that are laid end to end."""
+    return np.split(values, np.cumsum([len(run.times) for run in series])[:-1], axis=1)
+
+
+def varies(values: Floats) -> Mask:
+    """Whether each row takes more than one value, beyond rounding."""
+    high, low = np.fmax.reduce(values, axis=1), np.fmin.reduce(values, axis=1)
+    found: Mask = high - low > 1e-11 * np.maximum(abs(high), abs(low))
+    return found
+
+
+def response(points: Profiles, series: Sequence[Series]) -> Floats:
+    """A moderated F statistic: the variance between times and conditions, over the noise.
+
+    The noise is the variance between replicates; where there are none, it is half the mean squared
+    change over one step. It is shrunk towards that of genes with a similar mean, so that no gene
+    ranks high only because its few replicates happen to agree.
+    """
+    means, counts, squares = points
+    seen = (counts > 0).sum(axis=1)
+    level = np.nansum(means * counts, axis=1) / counts.sum(axis=1)
+    between = np.nansum(counts * (means - level[:, None]) ** 2, axis=1) / (seen - 1)
+    degrees, residual = counts.sum(axis=1) - seen, squares.sum(axis=1)
+    if np.median(degrees) < 2:
+        changes = np.hstack([np.diff(part) for part in by_series(means, series)])
+        degrees, residual = (~np.isnan(changes)).sum(axis=1), np.nansum(changes**2, axis=1) / 2
+
+    measured = np.flatnonzero(residual > 0)
+    if not len(measured):
+        return np.asarray(between)
+    measured = measured[np.argsort(level[measured], kind="stable")]
+    bins = np.array_split(measured, max(1, len(measured) // _GENES_PER_BIN))
+    typical = np.interp(
+        level,
+        [np.median(level[genes]) for genes in bins],
+        [np.median(residual[genes] / degrees[genes]) for genes in bins],
+    )
+    noise = (residual + _PRIOR_DEGREES * typical) / (degrees + _PRIOR_DEGREES)
+    return np.asarray(between / noise)

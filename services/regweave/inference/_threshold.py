@@ -1,0 +1,102 @@
+"""From edge probabilities to a network."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from regweave.contract import convert
+from regweave.contract.data import Network, Table, annotations
+from regweave.contract.errors import InputError, counted, some
+from regweave.contract.inference import THRESHOLD, ThresholdOptions
+from regweave.contract.limits import Estimate
+from regweave.contract.names import Genes
+from regweave.contract.result import Notes, Result
+from regweave.contract.workers import Workers, using
+
+
+def threshold(
+    networks: Mapping[str, Network | Table] | Network | Table,
+    *,
+    id_map: Table | dict[str, str] | None = None,
+    workers: Workers | int | None = None,
+    **options: Any,
+) -> Result:
+    """Keep the probable edges of each network. Every gene stays as a node.
+
+    Args:
+        networks: Edge probabilities by name, such as `infer(...).networks`. A DataFrame has
+            targets in rows and regulators in columns. A single network is named "network".
+        id_map: Gene ids with their symbols, to put on the nodes.
+        workers: Accepted as by every analysis; the work is too small to share.
+        **options: Either `threshold`, the least probability to keep; or `fdr`, which keeps the
+            largest set of edges whose mean of 1 - probability is at most that.
+
+    Returns:
+        A result whose `networks` have the same names. An edge of probability 0 is never kept.
+
+    Example:
+        >>> import pandas as pd
+        >>> probabilities = pd.DataFrame([[0, 0.9], [0.2, 0]], index=["a", "b"], columns=["a", "b"])
+        >>> threshold(probabilities, threshold=0.5).networks["network"].edges
+          regulator target  weight  sign
+        0         b      a     0.9     0
+    """
+    settings = ThresholdOptions.of(options)
+    inputs = convert.accept(THRESHOLD.inputs, {"networks": networks, "id_map": id_map})
+    given: dict[str, Network] = dict(sorted(inputs["networks"].items()))
+    for name, network in given.items():
+        wrong = network.edges[~network.edges["weight"].between(0, 1)]
+        if len(wrong):
+            regulator, target, weight = wrong.iloc[0, :3]
+            raise InputError(
+                f"{name} does not hold probabilities: row {target}, column {regulator} is "
+                f"{weight:g}. Give the hcsi_*.csv files that infer writes.",
+                "NOT_PROBABILITIES",
+                network=name,
+            )
+    size = sum(len(network.edges) for network in given.values())
+    with using(workers) as pool:
+        pool.admit(Estimate(1e-6 * size, 2e8 + 200 * size))
+
+    notes = Notes()
+    symbols = {}
+    if "id_map" in inputs:
+        names = list(dict.fromkeys(name for each in given.values() for name in each.nodes.index))
+        known = Genes(annotations(names), inputs["id_map"], notes).symbols
+        symbols = dict(zip(names, known, strict=True))
+    kept = {name: _keep(network, settings, symbols) for name, network in given.items()}
+    rule = (
+        f"of probability {settings.threshold:g} or more"
+        if settings.fdr is None
+        else f"at a false discovery rate of {settings.fdr:g}"
+    )
+    counts = {name: len(network.edges) for name, network in kept.items()}
+    return Result(
+        analysis=THRESHOLD.name,
+        headline=f"Kept {counted(sum(counts.values()), 'edge')} {rule}: "
+        f"{some((f'{count:,} in {name}' for name, count in counts.items()), 8)}.",
+        options=settings.as_dict(),
+        inputs=convert.digests(inputs),
+        summary={
+            "edges": counts,
+            "expected_false_edges": {k: math.fsum(1 - n.edges["weight"]) for k, n in kept.items()},
+        },
+        notices=tuple(notes.notices),
+        tables={"dropped": notes.dropped_table()},
+        networks=kept,
+    )
+
+
+def _keep(network: Network, settings: ThresholdOptions, symbols: Mapping[str, str]) -> Network:
+    edges = network.edges[network.edges["weight"] > 0]
+    if settings.fdr is None:
+        edges = edges[edges["weight"] >= settings.threshold]
+    edges = edges.sort_values(["weight", "regulator", "target"], ascending=[False, True, True])
+    if settings.fdr is not None:
+        rates = np.cumsum(1 - edges["weight"].to_numpy()) / np.arange(1, len(edges) + 1)
+        edges = edges.iloc[: int((rates <= settings.fdr + 1e-12).sum())]
+    nodes = network.nodes
+    named = [symbols.get(name) or own for name, own in zip(nodes.index, nodes["symbol"], strict=True)]
+    return Network(nodes.assign(symbol=named), edges.reset_index(drop=True))
