@@ -60,3 +60,5 @@ class Analysis(Generic[OptionsType, ResultType]):
     """Patterns for the file names of each network, such as "{}.gml"."""
     other_files: Mapping[str, str] = field(default_factory=dict)
     """The file name of each table that is not written as TSV."""
+    refines: str | None = None
+    """An analysis whose results this one joins in a folder, where another would replace them."""

@@ -83,8 +83,8 @@ def course_samples(columns: dict[str, list[str]]) -> Table:
     )
 
 
-def from_anndata(data: Any, layer: str | None = None) -> ExpressionMatrix:
-    """An AnnData's values, turned so that genes are in rows."""
+def anndata_parts(data: Any, layer: str | None = None) -> tuple[Any, Table, Table]:
+    """An AnnData's values, turned so that genes are in rows; its genes; and its samples."""
     values = data.X if layer is None else data.layers.get(layer)
     if values is None:
         raise InputError(
@@ -95,18 +95,19 @@ def from_anndata(data: Any, layer: str | None = None) -> ExpressionMatrix:
     if hasattr(values, "tocsr"):
         from scipy.sparse import csr_array
 
+        values.check_format()
         values = csr_array(values.T, dtype=np.float64, copy=True)
         values.sum_duplicates()
     else:
         values = np.asarray(values, dtype=np.float64).T
-    return ExpressionMatrix(values, _as_annotations(data.var), _as_annotations(data.obs))
+    return values, _as_annotations(data.var), _as_annotations(data.obs)
 
 
 def _matrix(value: Any) -> ExpressionMatrix | None:
     if isinstance(value, ExpressionMatrix):
         return value
     if hasattr(value, "obs") and hasattr(value, "var"):
-        return from_anndata(value)
+        return ExpressionMatrix(*anndata_parts(value))
     if not isinstance(value, pd.DataFrame):
         return None
     numeric = np.array([pd.api.types.is_numeric_dtype(kind) for kind in value.dtypes], dtype=bool)

@@ -192,6 +192,7 @@ THRESHOLD = Analysis(
     result=Result,
     tables=("dropped",),
     network_files=("{}.gml", "{}.graphml", "{}.sif"),
+    refines="infer",
 )
 
 
