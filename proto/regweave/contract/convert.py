@@ -15,7 +15,9 @@ from regweave.contract.errors import InputError, some
 def accept(declared: tuple[Input, ...], given: Mapping[str, Any]) -> dict[str, Any]:
     """Convert each input that was given. One that is `many` becomes a dictionary by name."""
     if given.get(declared[0].name) is None:
-        raise InputError(f"{declared[0].name} is required.", "MISSING_INPUT", input=declared[0].name)
+        raise InputError(
+            f"{declared[0].name} is required.", "MISSING_INPUT", input=declared[0].name
+        )
     accepted: dict[str, Any] = {}
     for each in declared:
         value = given.get(each.name)
@@ -63,7 +65,8 @@ def _convert(declared: Input, value: Any) -> Data:
     return converted
 
 
-def _texts(values: Iterable[Any]) -> list[str]:
+def texts(values: Iterable[Any]) -> list[str]:
+    """Values as cells of text. A missing one is empty."""
     return [
         "" if pd.isna(v) else str(int(v) if isinstance(v, float) and v.is_integer() else v).strip()
         for v in values
@@ -71,7 +74,7 @@ def _texts(values: Iterable[Any]) -> list[str]:
 
 
 def _as_annotations(frame: pd.DataFrame) -> Table:
-    return annotations(_texts(frame.index), {str(k): _texts(v) for k, v in frame.items()})
+    return annotations(texts(frame.index), {str(k): texts(v) for k, v in frame.items()})
 
 
 def course_samples(columns: dict[str, list[str]]) -> Table:
@@ -131,12 +134,12 @@ def _matrix(value: Any) -> ExpressionMatrix | None:
         )
     columns = value.columns[numeric]
     if columns.nlevels == 1:
-        samples = annotations(_texts(columns))
+        samples = annotations(texts(columns))
     else:
         roles = ["condition", "time", "replicate"][: columns.nlevels]
         named = [str(name).lower() for name in columns.names]
         roles = named if sorted(named) == sorted(roles) else roles
-        levels = {role: _texts(columns.get_level_values(k)) for k, role in enumerate(roles)}
+        levels = {role: texts(columns.get_level_values(k)) for k, role in enumerate(roles)}
         samples = course_samples(levels)
     values = value.loc[:, numeric].astype(np.float64).to_numpy()
     return ExpressionMatrix(values, _as_annotations(value.loc[:, ~numeric]), samples)
@@ -150,7 +153,7 @@ def _table(value: Any) -> Table | None:
     counts_rows = value.index.name is None and pd.api.types.is_integer_dtype(value.index)
     if not counts_rows and value.index.name not in value.columns:
         value = value.reset_index()
-    return pd.DataFrame({str(k): _texts(v) for k, v in value.items()}, dtype=object)
+    return pd.DataFrame({str(k): texts(v) for k, v in value.items()}, dtype=object)
 
 
 def _id_map(value: Any) -> Table | None:
@@ -165,7 +168,7 @@ def _gene_list(value: Any) -> Table | None:
         value = value.iloc[:, 0] if value.shape[1] == 1 else None
     if not isinstance(value, Iterable):
         return None
-    names = _texts(sorted(value, key=str) if isinstance(value, set | frozenset) else value)
+    names = texts(sorted(value, key=str) if isinstance(value, set | frozenset) else value)
     return pd.DataFrame({"gene": list(dict.fromkeys(filter(None, names)))}, dtype=object)
 
 
@@ -183,7 +186,7 @@ def _edges(value: Any) -> Network | None:
     stated = np.ones(len(value), dtype=bool)
     if value.shape[1] == 3:  # As in a file, a label of 0 is a stated non-edge.
         stated = (value.iloc[:, 2] != 0).to_numpy()
-    return Network.from_edges(_texts(ends[0][stated]), _texts(ends[1][stated]))
+    return Network.from_edges(texts(ends[0][stated]), texts(ends[1][stated]))
 
 
 def _network(value: Any) -> Network | None:

@@ -96,7 +96,9 @@ class ExpressionMatrix:
         stored: Floats = self.values.data if self.sparse else self.values
         return stored
 
-    def blocks(self, rows: Indices | None = None, columns: Indices | None = None) -> Iterator[Floats]:
+    def blocks(
+        self, rows: Indices | None = None, columns: Indices | None = None
+    ) -> Iterator[Floats]:
         """The given rows and columns, or all, as dense blocks of rows of bounded size."""
         rows = np.arange(len(self.genes)) if rows is None else rows
         height = max(1, _BLOCK_CELLS // len(self.samples if columns is None else columns))
@@ -216,5 +218,7 @@ def digest(data: Data) -> str:
     else:
         tables = [data]
     for table in tables:
-        hasher.update(json.dumps([(name, column.tolist()) for name, column in table.items()]).encode())
+        hasher.update(
+            json.dumps([(name, column.tolist()) for name, column in table.items()]).encode()
+        )
     return hasher.hexdigest()

@@ -33,6 +33,24 @@ class AccessError(RegweaveError):
     default_reason = "BAD_TOKEN"
 
 
+class ForbiddenError(RegweaveError):
+    """The call needs an operator's token."""
+
+    default_reason = "NOT_AN_OPERATOR"
+
+
+class ExhaustedError(RegweaveError):
+    """A quota is used up, or a disk is full."""
+
+    default_reason = "QUOTA"
+
+
+class DamagedError(RegweaveError):
+    """Stored data is not what was written."""
+
+    default_reason = "DAMAGED_DATA"
+
+
 class StateError(RegweaveError):
     """The request is sound, but its subject is not in a state that allows it."""
 
@@ -63,3 +81,14 @@ def some(items: Iterable[object], most: int = 5) -> str:
 def counted(number: int, noun: str) -> str:
     """Write "1 gene" or "2,000 genes"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def as_failure(error: Exception) -> RegweaveError:
+    """What a server tells its user about an exception."""
+    if isinstance(error, RegweaveError):
+        return error
+    if isinstance(error, MemoryError):
+        return RegweaveError("The server ran out of memory. Make the job smaller.", "OUT_OF_MEMORY")
+    return RegweaveError(
+        f"The server failed with {type(error).__name__}. Its log says where.", "INTERNAL"
+    )

@@ -172,7 +172,9 @@ class ThresholdOptions(AnalysisOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if (self.threshold is None) == (self.fdr is None):
-            raise InputError("Give either --threshold or --fdr, such as --threshold 0.5.", "BAD_OPTION")
+            raise InputError(
+                "Give either --threshold or --fdr, such as --threshold 0.5.", "BAD_OPTION"
+            )
 
 
 THRESHOLD = Analysis(

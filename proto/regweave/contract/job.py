@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from regweave.contract.errors import RegweaveError
+from regweave.contract.errors import CancelledError, RegweaveError, StateError
 
 
 class State(StrEnum):
@@ -36,3 +36,12 @@ class Job:
     created: datetime
     finished: datetime | None
     error: RegweaveError | None
+
+    def check(self) -> None:
+        """Raise the reason why the job has no result, unless it has succeeded."""
+        if self.error:
+            raise self.error
+        if self.state is State.CANCELLED:
+            raise CancelledError(f"Job {self.id} was cancelled.")
+        if not self.state.finished:
+            raise StateError(f"Job {self.id} is still {self.state}.", "JOB_NOT_ENDED")

@@ -90,7 +90,9 @@ class Option:
             _number(gamma.shape * gamma.scale, self.mean_bounds)
             return gamma
         if self.kind is int:
-            number = _number(value.replace(",", "_") if isinstance(value, str) else value, self.bounds)
+            number = _number(
+                value.replace(",", "_") if isinstance(value, str) else value, self.bounds
+            )
             if number != int(number):
                 raise ValueError
             return int(number)

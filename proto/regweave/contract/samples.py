@@ -12,7 +12,9 @@ from regweave.contract.result import Notes
 
 SAMPLE_COLUMNS = ("sample", "sampleid", "samplename", "samples", "index")
 
-_ALIGNMENT_FILE = re.compile(r"^(?:.*[/\\])?(.*?)(?:[._]?aligned\..*|[._]sorted)?\.(?:bam|sam|cram)$")
+_ALIGNMENT_FILE = re.compile(
+    r"^(?:.*[/\\])?(.*?)(?:[._]?aligned\..*|[._]sorted)?\.(?:bam|sam|cram)$"
+)
 
 
 def _sample_spellings(name: str) -> set[str]:
@@ -45,7 +47,9 @@ def join_sheet(matrix: ExpressionMatrix, sheet: Table, notes: Notes) -> tuple[Ta
             names=repeated,
         )
     if len(unlisted := matrix.samples.index.difference(names, sort=False)):
-        notes.say(f"Left out {counted(len(unlisted), 'sample')} not in the sheet: {some(unlisted)}.")
+        notes.say(
+            f"Left out {counted(len(unlisted), 'sample')} not in the sheet: {some(unlisted)}."
+        )
     replaced = {plain(label) for label in sheet.columns}
     own = matrix.samples[[label for label in matrix.samples if plain(str(label)) not in replaced]]
     return sheet.set_axis(names).join(own), key
@@ -59,7 +63,9 @@ def find_column(samples: Table, wanted: str) -> str:
     if len(close) != 1:
         raise InputError(
             f"The samples have no column {wanted!r}. "
-            + (f"They have: {some(samples.columns, 12)}." if samples.shape[1] else "Add a --sheet."),
+            + (
+                f"They have: {some(samples.columns, 12)}." if samples.shape[1] else "Add a --sheet."
+            ),
             "NO_SUCH_COLUMN",
             column=wanted,
         )

@@ -76,7 +76,9 @@ def on_log_scale(matrix: ExpressionMatrix, scale: str | None, notes: Notes) -> L
 
 def _expressed(matrix: ExpressionMatrix, notes: Notes) -> Indices:
     samples = min(_EXPRESSED_SAMPLES, len(matrix.samples))
-    enough = np.concatenate([(b >= _EXPRESSED_COUNT).sum(axis=1) >= samples for b in matrix.blocks()])
+    enough = np.concatenate(
+        [(b >= _EXPRESSED_COUNT).sum(axis=1) >= samples for b in matrix.blocks()]
+    )
     rule = f"{_EXPRESSED_COUNT} counts in {counted(samples, 'sample')}"
     if not enough.any():
         raise InputError(

@@ -40,7 +40,9 @@ def parse_times(labels: Sequence[str]) -> list[float]:
     parts = {
         label: match
         for label, match in matches.items()
-        if match and (match["unit"] in _HOURS or not match["unit"]) and float(match["number"].replace(",", ".")) < 1e15
+        if match
+        and (match["unit"] in _HOURS or not match["unit"])
+        and float(match["number"].replace(",", ".")) < 1e15
     }
     if unread := [label for label in matches if label not in parts]:
         raise _refuse(unread, "write each as a number, such as 2, 2h or ZT02")

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from regweave.contract.errors import InputError
 from regweave.contract.limits import Estimate, Limits
@@ -14,9 +14,25 @@ from regweave.contract.progress import Progress, progress_bar
 
 Output = TypeVar("Output")
 Shared = TypeVar("Shared")
+Parameters = ParamSpec("Parameters")
 
 TASK_SECONDS = 0.2
 """How long a task should take. A kernel cannot be interrupted, so this bounds a cancellation."""
+
+
+SHARDS: dict[str, Callable[..., Any]] = {}
+"""Every shard, by name. Only a name travels to another process."""
+
+
+def shard(function: Callable[Parameters, Output]) -> Callable[Parameters, Output]:
+    """Register a pure function of arrays and plain values, which returns a tuple of arrays."""
+    SHARDS[shard_name(function)] = function
+    return function
+
+
+def shard_name(function: Callable[..., Any]) -> str:
+    """The name that a shard is registered under."""
+    return f"{function.__module__}.{function.__qualname__}"
 
 
 class Task(NamedTuple):
@@ -27,7 +43,7 @@ class Task(NamedTuple):
 
 
 class Workers(ABC):
-    """Runs the shards of one analysis at a time. A shard is a pure function that returns arrays."""
+    """Runs the shards of one analysis at a time."""
 
     def __init__(self, limits: Limits | None = None, on_progress: Progress | None = None) -> None:
         self._limits = limits or Limits()

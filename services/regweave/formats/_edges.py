@@ -43,7 +43,9 @@ def read_edges(source: Source, options: ReadOptions) -> Network:
         edges = _columns(grid, rows[grid.titles :], options)
     stated = [edge for edge in edges if edge[2]]
     if not stated:
-        raise grid.error("it has no edges. Each line needs a regulator and a target.", "EMPTY_INPUT")
+        raise grid.error(
+            "it has no edges. Each line needs a regulator and a target.", "EMPTY_INPUT"
+        )
     regulators, targets, weights, signs = zip(*stated, strict=True)
     network = Network.from_edges(regulators, targets, weights, signs, nodes)
 
@@ -60,7 +62,11 @@ def read_edges(source: Source, options: ReadOptions) -> Network:
 def _sif(grid: Grid, rows: list[Row], nodes: list[str]) -> list[_Edge]:
     edges = []
     for row in rows:
-        cells = row.cells[0].split() if grid.delimiter == "\t" and b"\t" not in grid.source.content else row.cells
+        cells = (
+            row.cells[0].split()
+            if grid.delimiter == "\t" and b"\t" not in grid.source.content
+            else row.cells
+        )
         regulator, *rest = filter(None, map(grid.name, cells))
         if len(rest) == 1:
             raise grid.error(
@@ -95,7 +101,9 @@ def _columns(grid: Grid, rows: list[Row], options: ReadOptions) -> list[_Edge]:
     if weight is None and sign is None and len(others) == 1:
         weight = others[0]
     if not named and len(others) > 1 and all(looks_numeric(last.get(k)) for k in columns[1:]):
-        raise grid.error("it is a matrix, not a list of edges. `regweave threshold` makes a SIF list.")
+        raise grid.error(
+            "it is a matrix, not a list of edges. `regweave threshold` makes a SIF list."
+        )
     worded = any(looks_numeric(last.get(k)) and not looks_numeric(first.get(k)) for k in others)
     if named or options.header == "yes" or (worded and options.header is None):
         rows = rows[1:]
@@ -104,7 +112,9 @@ def _columns(grid: Grid, rows: list[Row], options: ReadOptions) -> list[_Edge]:
     for row in rows:
         ends = grid.name(row.get(regulator)), grid.name(row.get(target))
         if not all(ends) or any("\n" in end for end in ends):
-            raise grid.error(f"{grid.place(row.line)} lacks a regulator or a target.", line=row.line)
+            raise grid.error(
+                f"{grid.place(row.line)} lacks a regulator or a target.", line=row.line
+            )
         label = "" if weight is None else grid.name(row.get(weight)).lower()
         number = float(label.replace(",", ".").replace("−", "-")) if looks_numeric(label) else None
         value = number if number is not None and math.isfinite(number) else _WORDS.get(label, 1.0)

@@ -72,7 +72,9 @@ def tidy_genes(
             "DUPLICATE_NAMES",
             names=some(repeated),
         )
-    notes.say(f"Merged the rows of {counted(len(repeated), 'repeated name')}: {options.duplicates}.")
+    notes.say(
+        f"Merged the rows of {counted(len(repeated), 'repeated name')}: {options.duplicates}."
+    )
     notes.drop(genes.index[repeats], f"merged: {options.duplicates} of the rows with this name")
     if options.duplicates == "first":
         return values[np.flatnonzero(~repeats)], genes[~repeats]

@@ -108,7 +108,9 @@ def _headers(grid: Grid, kind: Kind, options: ReadOptions, notes: Notes) -> Layo
 
     header, body = rows[0], rows[1:]
     corner = header.get(left)
-    is_data = all(looks_numeric(c) or c.strip().lower() in MISSING for c in header.cells[left + 1 :])
+    is_data = all(
+        looks_numeric(c) or c.strip().lower() in MISSING for c in header.cells[left + 1 :]
+    )
     named_corner = _ID_HEADER.fullmatch(plain(corner)) or plain(corner) in _CLEAR_TIME_WORDS
     longer = sum(row.extent == header.extent + 1 for row in body)
     if options.header != "no" and body and 2 * longer >= len(body) and not named_corner:
@@ -120,7 +122,9 @@ def _headers(grid: Grid, kind: Kind, options: ReadOptions, notes: Notes) -> Layo
         if commented and options.header is None:
             labels = _labels(grid, commented[0], width)
             return Layout([labels[0].lstrip("# "), *labels[1:]], header.line, left)
-        if options.header is None and not any(r.get(left).startswith(SUMMARY_ROWS) for r in grid.rows()):
+        if options.header is None and not any(
+            r.get(left).startswith(SUMMARY_ROWS) for r in grid.rows()
+        ):
             raise grid.error(
                 f"{grid.place(header.line)} ({some(header.cells[left:], 3)}) could be a header of "
                 "numbers, or the first row of data. Say which with --header yes or --header no.",
@@ -149,7 +153,7 @@ def _course(grid: Grid, rows: list[Row], has_title: bool, left: int, kind: Kind)
     if plain(times.get(left)) in _CONDITION_CORNERS and plain(conditions.get(left)) in TIME_WORDS:
         conditions, times = times, conditions
     corner = plain(times.get(left))
-    labelled = corner in _CLEAR_TIME_WORDS or corner.startswith("time") and corner != "timeless"
+    labelled = corner in _CLEAR_TIME_WORDS or (corner.startswith("time") and corner != "timeless")
     merged = conditions.extent < times.extent and (not corner or corner in TIME_WORDS)
     if not (labelled or merged or repeats(times if has_title else conditions)):
         if kind is Kind.TIME_COURSE:
@@ -226,7 +230,9 @@ def _assign_columns(
         layout.annotations = [k for k in [0, *layout.annotations] if k != layout.id_column]
     else:
         named_first = layout.left in rest and _ID_HEADER.fullmatch(plain(labels[layout.left]))
-        layout.annotations = [k for k in rest if is_annotation(k) or named_first and k == layout.left]
+        layout.annotations = [
+            k for k in rest if is_annotation(k) or (named_first and k == layout.left)
+        ]
     layout.values = sorted(set(rest) - set(layout.annotations))
     if headless:
         for number, k in enumerate(layout.values, 1):
@@ -256,7 +262,8 @@ def _id_column(
     first = layout.left
     header, column = plain(layout.labels[first]), cells.get(first, [])
     counts = any(
-        all(cell == str(n) for cell, n in zip(column, count(start), strict=False)) for start in (0, 1)
+        all(cell == str(n) for cell, n in zip(column, count(start), strict=False))
+        for start in (0, 1)
     )
     counter = first if counts and header in _COUNTER_HEADERS and first + 1 in text else None
     if options.id_column is not None:

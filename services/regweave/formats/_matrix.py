@@ -60,7 +60,8 @@ def read_edge_matrix(grid: Grid, options: ReadOptions) -> Network:
     weights = read_matrix(grid, Kind.NETWORK, options).to_frame()
     for row, column in np.argwhere(weights.isna().to_numpy())[:1]:
         raise grid.error(
-            f"row {weights.index[row]}, column {weights.columns[column]} has no value.", "BAD_WEIGHT"
+            f"row {weights.index[row]}, column {weights.columns[column]} has no value.",
+            "BAD_WEIGHT",
         )
     return Network.from_matrix(weights)
 
@@ -113,7 +114,9 @@ def _read_body(grid: Grid, layout: Layout, notation: Notation) -> tuple[Floats, 
         for k, column in texts.items():
             column.append(grid.name(row.cells[k]))
     if unread:
-        marks = " If thousands are grouped, give --decimal." * any("," in u.split(" on ")[0] for u in unread)
+        marks = " If thousands are grouped, give --decimal." * any(
+            "," in u.split(" on ")[0] for u in unread
+        )
         raise grid.error(
             f"{'; '.join(unread[:_MOST_SHOWN])}{'; and more' * (len(unread) > _MOST_SHOWN)}. "
             f"Write numbers there, or NA for a missing value.{marks}",
@@ -121,8 +124,12 @@ def _read_body(grid: Grid, layout: Layout, notation: Notation) -> tuple[Floats, 
         )
 
     values = np.frombuffer(numbers).reshape(len(lines), -1)
-    names = map(str, range(1, len(lines) + 1)) if layout.id_column is None else texts[layout.id_column]
-    rows = annotations(names, {layout.labels[k] or f"column {k + 1}": texts[k] for k in layout.annotations})
+    names = (
+        map(str, range(1, len(lines) + 1)) if layout.id_column is None else texts[layout.id_column]
+    )
+    rows = annotations(
+        names, {layout.labels[k] or f"column {k + 1}": texts[k] for k in layout.annotations}
+    )
     for at, column in np.argwhere(np.isinf(values))[:1]:
         k = layout.values[column]
         raise grid.error(
@@ -159,5 +166,9 @@ def _sort_by_time(
     order = np.lexsort((times, [rank[name] for name in described["condition"]]))
     described["time"] = [repr(time).removesuffix(".0") for time in times]
     if repeats := len(times) - len(set(zip(described["condition"], times, strict=True))):
-        notes.say(f"{counted(repeats, 'column')} repeat a condition and time: these are replicates.")
-    return values[:, order], course_samples({k: [v[i] for i in order] for k, v in described.items()})
+        notes.say(
+            f"{counted(repeats, 'column')} repeat a condition and time: these are replicates."
+        )
+    return values[:, order], course_samples(
+        {k: [v[i] for i in order] for k, v in described.items()}
+    )

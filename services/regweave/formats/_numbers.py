@@ -8,7 +8,9 @@ from dataclasses import dataclass
 MISSING = frozenset({"", "na", "nan", "#n/a", "n/a", "null", "<na>"})
 
 _NUMBER = re.compile(r"\s*[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+−]?\d+)?\s*")
-_NEARLY_NUMBER = re.compile(r"[<>≤≥~#].*|[-+−(]?[\d.,\s']*\d[\d.,\s']*[-)%]?|[-+]?inf(inity)?", re.I)
+_NEARLY_NUMBER = re.compile(
+    r"[<>≤≥~#].*|[-+−(]?[\d.,\s']*\d[\d.,\s']*[-)%]?|[-+]?inf(inity)?", re.I
+)
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{mark}\xa0\u202f]\d{{3}})+(?:[{other}]\d*)?")
     for mark, other in (",.", ".,")

@@ -21,7 +21,11 @@ from regweave.formats._tables import read_gene_list, read_id_map, read_sheet
 
 
 def read(
-    path: str | os.PathLike[str], kind: Kind | str = Kind.EXPRESSION, *, name: str = "", **options: Any
+    path: str | os.PathLike[str],
+    kind: Kind | str = Kind.EXPRESSION,
+    *,
+    name: str = "",
+    **options: Any,
 ) -> Any:
     """Read a file as people save it: any delimiter, encoding or compression, or a workbook.
 
@@ -41,7 +45,9 @@ def read(
             and which option settles it.
     """
     if kind not in list(Kind):
-        raise InputError(f"The kind must be one of {some(Kind, 10)}, but it is {kind!r}.", "BAD_OPTION")
+        raise InputError(
+            f"The kind must be one of {some(Kind, 10)}, but it is {kind!r}.", "BAD_OPTION"
+        )
     source, settings = _open(path, name, options)
     try:
         return _read(source, Kind(kind), settings)
@@ -51,7 +57,9 @@ def read(
         raise source.error(str(error), error.reason, **error.details) from None
 
 
-def _open(path: str | os.PathLike[str], name: str, options: dict[str, Any]) -> tuple[Source, ReadOptions]:
+def _open(
+    path: str | os.PathLike[str], name: str, options: dict[str, Any]
+) -> tuple[Source, ReadOptions]:
     text = os.fspath(path)
     book, _, worksheet = text.rpartition("#")
     if book and not os.path.lexists(text) and os.path.isfile(book):  # noqa: PTH113
@@ -97,7 +105,16 @@ def guess_kind(path: str | os.PathLike[str], worksheet: str | None = None) -> Ki
         return Kind.NETWORK
     if len(header.filled) == len(cells) == 1 or (words == [False, True] and is_whole(cells[0])):
         return Kind.GENE_LIST
-    if {*SAMPLE_COLUMNS, "time"} & set(labels) and "condition" in labels or labels[0] == "sample" and any(words[1:]):
+    if (
+        ({*SAMPLE_COLUMNS, "time"} & set(labels)
+        and "condition" in labels)
+        or (labels[0] == "sample"
+        and any(words[1:]))
+    ):
         return Kind.SHEET
     is_pairs = len(cells) <= 3 and len(header.filled) <= 3 and all(words[:2])
-    return Kind.EDGES if is_pairs or any(map(REGULATOR_HEADER.fullmatch, labels[:2])) and sum(words) > 1 else Kind.EXPRESSION
+    return (
+        Kind.EDGES
+        if is_pairs or (any(map(REGULATOR_HEADER.fullmatch, labels[:2])) and sum(words) > 1)
+        else Kind.EXPRESSION
+    )

@@ -53,7 +53,7 @@ class ResultFolder:
     """
 
     def __init__(self, path: Path, analysis: AnyAnalysis, inputs: Iterable[Path] = ()) -> None:
-        self._path, self._analysis = path, analysis
+        self.path, self._analysis = path, analysis
         try:
             existing = next(p for p in (path, *path.absolute().parents) if os.path.lexists(p))
             if not existing.is_dir():
@@ -71,13 +71,13 @@ class ResultFolder:
 
     def _refusal(self, cause: str) -> InputError:
         return InputError(
-            f"Cannot write the results to {self._path}: {cause}. Choose another folder with -o.",
+            f"Cannot write the results to {self.path}: {cause}. Choose another folder with -o.",
             "BAD_OUTPUT",
         )
 
     def _record(self, name: str) -> dict[str, Any]:
         with suppress(OSError, ValueError):
-            record = json.loads((self._path / name).read_bytes())
+            record = json.loads((self.path / name).read_bytes())
             if isinstance(record, dict) and record.get("program") == "regweave":
                 return record
         return {}
@@ -86,12 +86,12 @@ class ResultFolder:
         """The files of the runs that this one replaces."""
         prefixes = [self._prefix] if self._prefix else ["", *(f"{name}." for name in ANALYSES)]
         listed = [name for p in prefixes for name in self._record(p + _RECORD).get("files", ())]
-        root = self._path.resolve()
+        root = self.path.resolve()
         return {n for n in map(str, listed) if (root / n).parent.resolve().is_relative_to(root)}
 
     def _check_free(self, names: Iterable[str]) -> None:
         ours = self._earlier_files()
-        if taken := [n for n in names if n not in ours and os.path.lexists(self._path / n)]:
+        if taken := [n for n in names if n not in ours and os.path.lexists(self.path / n)]:
             raise self._refusal(f"it has {some(taken)}, which no earlier run there wrote")
 
     def _table_file(self, name: str) -> str:
@@ -142,21 +142,23 @@ class ResultFolder:
             "files": files,
             **(details or {}),
         }
-        writers[record_file] = partial(_write_text, json.dumps(record, indent=2, ensure_ascii=False))
+        writers[record_file] = partial(
+            _write_text, json.dumps(record, indent=2, ensure_ascii=False)
+        )
         self._check_free(files)
         try:
             self._replace(writers, files[-1] if archive else None)
         except OSError as error:
             raise RegweaveError(
-                f"Cannot write the results to {self._path}: {error.strerror or error}.",
+                f"Cannot write the results to {self.path}: {error.strerror or error}.",
                 "WRITE_FAILED",
             ) from None
         return files
 
     def _replace(self, writers: Mapping[str, Writer], archive: str | None) -> None:
-        created = [p for p in (self._path, *self._path.parents) if not p.exists()]
-        self._path.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=".regweave-", dir=self._path))
+        created = [p for p in (self.path, *self.path.parents) if not p.exists()]
+        self.path.mkdir(parents=True, exist_ok=True)
+        stage = Path(tempfile.mkdtemp(prefix=".regweave-", dir=self.path))
         try:
             for name, writer in writers.items():
                 (stage / name).parent.mkdir(exist_ok=True)
@@ -164,18 +166,22 @@ class ResultFolder:
                     writer(file)
             names = list(writers)
             if archive:
-                with zipfile.ZipFile(stage / archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as packed:
+                with zipfile.ZipFile(
+                    stage / archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1
+                ) as packed:
                     for name in writers:
                         packed.write(stage / name, name)
                 names.insert(0, archive)
             stale = self._earlier_files() - set(names)
             for name in names:
-                (self._path / name).parent.mkdir(exist_ok=True)
+                (self.path / name).parent.mkdir(exist_ok=True)
             for name in names:
-                (stage / name).replace(self._path / name)
+                (stage / name).replace(self.path / name)
             for name in stale:
-                (self._path / name).unlink(missing_ok=True)
-            created += {self._path / name for name in (PurePosixPath(n).parent for n in stale) if name.name}
+                (self.path / name).unlink(missing_ok=True)
+            created += {
+                self.path / name for name in (PurePosixPath(n).parent for n in stale) if name.name
+            }
         finally:
             shutil.rmtree(stage, ignore_errors=True)
             for folder in created:

@@ -41,7 +41,9 @@ def read_h5ad(source: Source, options: ReadOptions) -> ExpressionMatrix:
     except InputError:
         raise
     except Exception as error:  # A damaged file fails in h5py, anndata, pandas or SciPy.
-        raise source.error(f"it is HDF5, but not an h5ad file that can be read ({error}).") from None
+        raise source.error(
+            f"it is HDF5, but not an h5ad file that can be read ({error})."
+        ) from None
     return _finish(source, values, genes, samples, options, Notes())
 
 
@@ -81,7 +83,9 @@ def read_10x(source: Source, options: ReadOptions) -> ExpressionMatrix:
             raise ValueError(f"it is {values.shape}, for {len(features)} and {len(barcodes)} names")
         values = values.tocsr().astype(float)
     except (ValueError, AttributeError, OverflowError, MemoryError) as error:
-        raise matrix.error(f"it is not the sparse matrix of these genes and cells: {error}.") from None
+        raise matrix.error(
+            f"it is not the sparse matrix of these genes and cells: {error}."
+        ) from None
 
     notes = Notes()
     rows = [k for k, row in enumerate(features) if row.get(2) in ("", "Gene Expression")]

@@ -87,7 +87,11 @@ def _gene_column(grid: Grid, rows: list[Row], options: ReadOptions) -> tuple[lis
             "AMBIGUOUS_COLUMN",
         )
     column = (headed or worded or columns[-1:] or [0])[0]
-    if not headed and len(columns) > 1 and not all(looks_numeric(rows[0].get(k)) for k in columns if k != column):
+    if (
+        not headed
+        and len(columns) > 1
+        and not all(looks_numeric(rows[0].get(k)) for k in columns if k != column)
+    ):
         rows = rows[1:]
     return rows, column
 

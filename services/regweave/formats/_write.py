@@ -38,7 +38,10 @@ def write(data: Data, file: IO[bytes], form: str) -> None:
         headers, blocks = _matrix_rows(data)
     elif isinstance(data, Network) and form == "csv":
         weights = data.to_matrix()
-        headers, blocks = [[CORNER, *weights.columns]], _blocks(weights.reset_index(allow_duplicates=True))
+        headers, blocks = (
+            [[CORNER, *weights.columns]],
+            _blocks(weights.reset_index(allow_duplicates=True)),
+        )
     else:
         table = data.edges if isinstance(data, Network) else data
         headers, blocks = [list(table.columns)], _blocks(table)
@@ -60,7 +63,9 @@ def _guarded(cell: Any) -> Any:
 
 def _cells(column: "pd.Series[Any]") -> list[Any]:
     if pd.api.types.is_numeric_dtype(column.dtype):
-        return (column.astype(object).where(column.notna(), "NA") if column.hasnans else column).tolist()
+        return (
+            column.astype(object).where(column.notna(), "NA") if column.hasnans else column
+        ).tolist()
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
     cells: list[Any] = np.array([_guarded(cell) for cell in distinct], dtype=object)[codes].tolist()
     return cells

@@ -149,7 +149,9 @@ def _group(table: Table, options: InferOptions, notes: Notes) -> Design:
 
     most = max(len(c) for runs in series.values() for run in runs for c in run.columns)
     if most > 1:
-        notes.say(f"Times repeat, so these are replicates: took the mean of up to {most} at a time.")
+        notes.say(
+            f"Times repeat, so these are replicates: took the mean of up to {most} at a time."
+        )
     stems = {name.rpartition(":")[0] for name in names}
     if not options.replicate_separator and "" not in stems and len(stems) < len(names):
         notes.say(

@@ -29,8 +29,6 @@ from regweave.inference._lanes import (
     row,
 )
 
-
-
 _LOG_RATIO_LIMIT = 11.5
 """r stays within 1e-5 and 1e5. Below that, r² is lost in the rounding of R's eigenvalues."""
 _LOG_LENGTH_LIMIT = 18.0

@@ -85,7 +85,9 @@ class ExactMethod:
             *(["fewer --samples"] if options.chains else []),
         ]
         return Estimate(
-            cpu_seconds=float(self._sets.sum() * sum(self._rates) + self._finishing_seconds().sum()),
+            cpu_seconds=float(
+                self._sets.sum() * sum(self._rates) + self._finishing_seconds().sum()
+            ),
             memory_bytes=float(memory),
             advice=f"It has {counted(targets, 'target')}, {counted(regulators, 'regulator')} and "
             f"{self._sets.sum():.2g} parent sets in each condition. Try {', '.join(remedies[:-1])} "

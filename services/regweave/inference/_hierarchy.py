@@ -110,7 +110,10 @@ class Hierarchy:
         marginal, moment = np.empty((2, *evidence.shape))
         for c, row in enumerate(evidence):
             totals = self._totals(row)
-            marginal[c], moment[c] = self._mix(totals, self._weights), self._mix(totals, self._moments)
+            marginal[c], moment[c] = (
+                self._mix(totals, self._weights),
+                self._mix(totals, self._moments),
+            )
         log_shared = np.log(marginal).sum(axis=0)
         shared = np.exp(log_shared - log_shared.max())
         shared /= shared.sum()
@@ -126,7 +129,9 @@ class Hierarchy:
         """The candidates in each of `sets`, padded with negative numbers."""
         return members_of(self.subsets, sets)
 
-    def draw(self, evidence: Floats, shared: Floats, count: int, rng: np.random.Generator) -> Indices:
+    def draw(
+        self, evidence: Floats, shared: Floats, count: int, rng: np.random.Generator
+    ) -> Indices:
         """Independent draws from the joint posterior, as (networks, count).
 
         Given h, a condition's set is a mixture: pick a subset t of h and a size, and then a set of

@@ -24,7 +24,12 @@ class Outputs:
         conditions: Mapping[str, Transitions],
         order: Sequence[str],
     ) -> None:
-        self._summary, self._genes, self._pairs, self._conditions = summary, genes, pairs, conditions
+        self._summary, self._genes, self._pairs, self._conditions = (
+            summary,
+            genes,
+            pairs,
+            conditions,
+        )
         self._names = np.array(genes.names, dtype=object)
         position = {name: k for k, name in enumerate([*conditions, HYPERNETWORK])}
         self._networks = {name: position[name] for name in [HYPERNETWORK, *order]}
@@ -36,7 +41,9 @@ class Outputs:
     def networks(self) -> dict[str, Network]:
         """The hypernetwork, and then each condition's network. Edges come most probable first."""
         genes, order = self._genes, self._gene_order
-        nodes = node_table(self._names, genes.symbols, genes.is_regulator, genes.is_target).iloc[order]
+        nodes = node_table(self._names, genes.symbols, genes.is_regulator, genes.is_target).iloc[
+            order
+        ]
         each = [slopes(condition, self._pairs) for condition in self._conditions.values()]
         signs = np.sign([*each, np.sum(each, axis=0)])
         found = {}

@@ -52,7 +52,9 @@ def _sum(scratch: Row, count: int, low: int, high: int, step: float, sharpest: f
             drop = scratch[at] - peak
             total += if_above(drop, -_NEGLIGIBLE, decay(drop), 0.0)
             if low < node < high:
-                bend = 2.0 * scratch[at] - scratch[at - MOST_DENSITIES] - scratch[at + MOST_DENSITIES]
+                bend = (
+                    2.0 * scratch[at] - scratch[at - MOST_DENSITIES] - scratch[at + MOST_DENSITIES]
+                )
                 sharpness = larger(sharpness, if_above(drop, -2.0, bend + 2.0 * drop, 0.0))
         found = if_above(sharpness, sharpest, _UNSET, peak + log(total * step))
         earlier = scratch[_RESULT + k]

@@ -14,7 +14,6 @@ from regweave.contract.scale import LogMatrix
 from regweave.inference._design import Design
 from regweave.inference._profiles import profiles, response, varies
 
-
 _MOST_IDLE_GENES = 1000
 """Up to this many genes stay in the results even if no allowed edge touches them."""
 
@@ -80,7 +79,9 @@ def select(
             rows = keep(rows, np.isin(rows, allowed), "filtered: in no allowed edge")
 
     points = profiles(logs, rows, design.pooled)
-    varied = np.any([varies(profiles(logs, rows, runs).means) for runs in design.series.values()], 0)
+    varied = np.any(
+        [varies(profiles(logs, rows, runs).means) for runs in design.series.values()], 0
+    )
     too_few = points.counts.sum(axis=1) < 2
     notes.drop(names[rows[too_few]], "missing values")
     notes.drop(names[rows[~varied & ~too_few]], "constant")

@@ -3,6 +3,7 @@
 import numpy as np
 
 from regweave.contract.data import Floats, Indices, Mask
+from regweave.contract.workers import shard
 from regweave.inference._evidence import log_evidence
 from regweave.inference._hierarchy import Hierarchy
 from regweave.inference._sets import plan_input_sets
@@ -11,6 +12,7 @@ BEST_SETS = 10
 """How many of a target's most probable parent sets are reported for each network."""
 
 
+@shard
 def score_sets(
     before: Floats,
     after: Floats,
@@ -52,6 +54,7 @@ def score_sets(
     return slots[slots >= 0], values[slots >= 0]
 
 
+@shard
 def finish_targets(
     log_evidences: Floats,
     candidate_counts: Indices,

@@ -98,5 +98,7 @@ def _keep(network: Network, settings: ThresholdOptions, symbols: Mapping[str, st
         rates = np.cumsum(1 - edges["weight"].to_numpy()) / np.arange(1, len(edges) + 1)
         edges = edges.iloc[: int((rates <= settings.fdr + 1e-12).sum())]
     nodes = network.nodes
-    named = [symbols.get(name) or own for name, own in zip(nodes.index, nodes["symbol"], strict=True)]
+    named = [
+        symbols.get(name) or own for name, own in zip(nodes.index, nodes["symbol"], strict=True)
+    ]
     return Network(nodes.assign(symbol=named), edges.reset_index(drop=True))

@@ -79,7 +79,9 @@ def _pair_up(values: Floats, runs: list[Series], steps: str) -> Transitions:
         for gene in np.flatnonzero(np.isnan(part).any(axis=1)):
             seen = ~np.isnan(part[gene])
             filled[gene] = (
-                np.interp(run.times, run.times[seen], part[gene, seen]) if seen.any() else level[gene]
+                np.interp(run.times, run.times[seen], part[gene, seen])
+                if seen.any()
+                else level[gene]
             )
         before.append(filled[:, :-1])
         after.append(part[:, 1:])

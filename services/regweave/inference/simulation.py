@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from regweave.contract.data import Floats, Table
+from regweave.contract.convert import accept
+from regweave.contract.data import Data, Floats, Table
+from regweave.contract.inference import INFER
 
 _CONDITIONS = ("control", "heat", "cold", "drought", "salt")
 _REWIRED = 0.1
@@ -67,7 +69,9 @@ def simulate(
         for network, matrix in networks.items()
         for target, regulator in np.argwhere(matrix)
     ]
-    return Simulation(courses, pd.DataFrame(rows, columns=["network", "regulator", "target", "sign"]))
+    return Simulation(
+        courses, pd.DataFrame(rows, columns=["network", "regulator", "target", "sign"])
+    )
 
 
 def _trajectory(effects: Floats, times: int, rng: np.random.Generator) -> Floats:
@@ -90,3 +94,21 @@ def as_counts(courses: Table, *, quiet_genes: int, seed: int = 0) -> tuple[Table
     names = [*courses.index, *(f"Q{k + 1:05}" for k in range(quiet_genes))]
     counts = rng.negative_binomial(50, 50 / (50 + means))
     return pd.DataFrame(counts, index=names, columns=sheet["sample"].tolist()), sheet
+
+
+def example(seed: int) -> tuple[dict[str, Data], list[str]]:
+    """The files of `regweave example inference`, and commands to try in their folder."""
+    courses, truth = simulate(seed=seed)
+    counts, sheet = as_counts(courses, quiet_genes=500, seed=seed)
+    files: dict[str, Data] = {
+        "courses.csv": accept(INFER.inputs, {"courses": courses})["courses"],
+        "counts.tsv": counts.reset_index(names="gene"),
+        "samples.xlsx": sheet,
+        "regulators.txt": truth[["regulator"]].drop_duplicates().sort_values("regulator"),
+        "truth.tsv": truth,
+    }
+    return files, [
+        "regweave infer courses.csv -o results",
+        "regweave threshold results/hcsi_*.csv --fdr 0.1 -o results",
+        "regweave infer counts.tsv --sheet samples.xlsx --regulators regulators.txt --top 15 -o from_counts",
+    ]

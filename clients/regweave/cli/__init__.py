@@ -1,0 +1,1 @@
+"""The `regweave` command. Modules here import numerical libraries only inside functions."""

@@ -1,0 +1,3 @@
+from regweave.cli.main import main
+
+main()

@@ -1,0 +1,171 @@
+"""The command of any analysis: read, run here or on a server, and write."""
+
+import os
+import re
+import shlex
+import time
+from collections import Counter
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import click
+
+from regweave.cli.flags import (
+    Flag,
+    SectionedCommand,
+    flags_for,
+    output_flags,
+    server_flag,
+    take,
+    words_for,
+)
+from regweave.contract.analysis import Input, Kind
+from regweave.contract.catalog import AnyAnalysis
+from regweave.contract.limits import Limits
+from regweave.contract.options import Options, ReadOptions, flag
+
+_LOOKS_LIKE_A_FILE = re.compile(r"[/\\]|\.(txt|csv|tsv|xlsx?|gz|list|lst)(#.*)?$", re.I)
+
+
+class _AnalysisCommand(SectionedCommand):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """The original hCSI takes several names after --Genes."""
+        if "--Genes" in args:
+            at = args.index("--Genes") + 1
+            names = list(takewhile(lambda word: not word.startswith("-"), args[at:]))
+            if len(names) > 1 and os.path.isfile(names[-1]):  # noqa: PTH113
+                names.pop()
+            if names:
+                args = [*args[:at], ",".join(names), *args[at + len(names) :]]
+        return super().parse_args(ctx, args)
+
+
+def command_for(analysis: AnyAnalysis) -> click.Command:
+    """Build an analysis's command from its declaration."""
+    main, *others = analysis.inputs
+    shown = main.name.upper() + "..." * main.many
+    params: list[click.Parameter] = [
+        click.Argument(["paths"], nargs=-1, metavar=shown, type=click.Path(readable=False))
+    ]
+    if main.aliases:
+        params.append(click.Option([*main.aliases, "aliased"], hidden=True))
+    for each in others:
+        listed = each.kind is Kind.GENE_LIST
+        params.append(
+            Flag(
+                [flag(each.name)],
+                section="Inputs",
+                aliases=each.aliases,
+                type=click.Path(readable=False),
+                metavar="FILE|A,B" if listed else "FILE",
+                help=each.help + " By default, all." * listed,
+            )
+        )
+    params += [
+        *flags_for(analysis.options, "Method"),
+        *flags_for(ReadOptions, f"Reading {main.name.upper()}"),
+        *output_flags(f"<input>_{analysis.name}"),
+        Flag(
+            ["--workers"],
+            section="Running",
+            aliases=("--Pool",),
+            type=click.IntRange(0, 1024),
+            default=0,
+            metavar="N",
+            help="Threads to use. 0, the default, is one for each core.",
+        ),
+        server_flag("Run on this server, under its limits."),
+        *flags_for(Limits, "Running"),
+    ]
+    return _AnalysisCommand(
+        analysis.name,
+        callback=partial(_run, analysis),
+        params=params,
+        help=f"{analysis.help}\n\n{main.name.upper()}: {main.help}",
+        short_help=analysis.help,
+    )
+
+
+def _run(
+    analysis: AnyAnalysis, *, paths: tuple[str, ...], aliased: str | None = None, **values: Any
+) -> None:
+    main, *others = analysis.inputs
+    paths = (*paths, aliased) if aliased else paths
+    if not paths or (len(paths) > 1 and not main.many):
+        got = f", but there are {len(paths)}: {shlex.join(paths)}" * bool(paths)
+        raise click.UsageError(
+            f"Give {'the' if main.many else 'one'} {main.name.upper()} file{'s' * main.many}{got}."
+        )
+    options = analysis.options.of(take(analysis.options, values))
+    reading = ReadOptions.of(take(ReadOptions, values))
+    limits = Limits.of(take(Limits, values))
+    sources = {each: values[each.name] for each in others if values[each.name] is not None}
+
+    from regweave.cli.results import deliver
+    from regweave.formats import ResultFolder
+
+    output = values["output"] or Path(f"{_stem(paths[0])}_{analysis.name}")
+    folder = ResultFolder(output, analysis, map(Path, [*paths, *sources.values()]))
+    start = time.perf_counter()
+    data = _read_main(main, paths, reading)
+    arguments = {each.name: _read_other(each, source) for each, source in sources.items()}
+    arguments |= options.as_dict()
+    read = time.perf_counter()
+
+    command = _command_line(analysis, paths, sources, options, reading)
+    if values["server"]:
+        from regweave.client import Client
+
+        with Client(values["server"]) as client:
+            result = client.run(analysis.name, data, description=command[:4000], **arguments)
+    else:
+        from regweave.cli.local import run_here
+
+        result = run_here(analysis, data, arguments, values["workers"], limits)
+    timings = {"read_seconds": read - start, "run_seconds": time.perf_counter() - read}
+    deliver(
+        result, folder, command, timings, report=not values["no_report"], archive=values["archive"]
+    )
+
+
+def _stem(path: str) -> str:
+    return re.sub(
+        r"(\.\w{2,5})?(\.(gz|bz2|xz|zst))?(#.*)?$", "", Path(path).absolute().name, count=1
+    )
+
+
+def _read_main(declared: Input, paths: tuple[str, ...], reading: ReadOptions) -> Any:
+    from regweave.formats import read
+
+    if not declared.many:
+        return read(paths[0], declared.kind, **reading.as_dict())
+    distinct = list({Path(path).resolve(): path for path in paths}.values())
+    stems = Counter(map(_stem, distinct))
+    return {
+        _stem(path) if stems[_stem(path)] == 1 else path: read(
+            path, declared.kind, **reading.as_dict()
+        )
+        for path in distinct
+    }
+
+
+def _read_other(declared: Input, source: str) -> Any:
+    from regweave.formats import read
+
+    if declared.kind is Kind.GENE_LIST and not (
+        os.path.exists(source) or _LOOKS_LIKE_A_FILE.search(source)
+    ):
+        return re.split(r"[,;\s]+", source)
+    return read(source, declared.kind)
+
+
+def _command_line(
+    analysis: AnyAnalysis, paths: tuple[str, ...], sources: dict[Input, str], *settings: Options
+) -> str:
+    """The command that gives this result, without what cannot change it."""
+    words = ["regweave", analysis.name, shlex.join(paths)]
+    words += [f"{flag(each.name)} {shlex.quote(source)}" for each, source in sources.items()]
+    words += [word for each in settings for word in words_for(each)]
+    return " ".join(words).encode(errors="replace").decode()

@@ -1,0 +1,48 @@
+"""`regweave example`: simulated inputs with their truth."""
+
+import io
+import shlex
+from pathlib import Path
+
+import click
+
+from regweave.cli.flags import PATH
+from regweave.contract.catalog import SERVICES
+from regweave.contract.errors import InputError, some
+
+
+@click.command()
+@click.argument("name", type=click.Choice(SERVICES))
+@click.option(
+    "-o", "--output", type=PATH, metavar="DIR", help="The folder.  [default: NAME_example]"
+)
+@click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Seed of the simulation."
+)
+def example(name: str, output: Path | None, seed: int) -> None:
+    """Write simulated inputs, with the truth behind them."""
+    from regweave.cli.local import simulate_example
+    from regweave.formats import write
+
+    folder = output or Path(f"{name}_example")
+    files, commands = simulate_example(name, seed)
+    contents = {}
+    for file, data in files.items():
+        write(data, buffer := io.BytesIO(), file.rpartition(".")[2].replace("txt", "tsv"))
+        contents[folder / file] = buffer.getvalue()
+    try:
+        if changed := [
+            p.name for p, new in contents.items() if p.exists() and p.read_bytes() != new
+        ]:
+            raise InputError(
+                f"{folder} already has another {some(changed)}. Choose a new folder with -o.",
+                "BAD_OUTPUT",
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, content in contents.items():
+            path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.", "BAD_OUTPUT") from None
+    click.echo(f"Wrote {', '.join(files)} to {folder}. Try:")
+    for command in (f"cd {shlex.quote(str(folder))}", *commands):
+        click.echo(f"  {command}")

@@ -1,0 +1,146 @@
+"""`regweave jobs`: the jobs on a server."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from regweave.cli.flags import output_flags, server_flag
+from regweave.contract.catalog import ANALYSES
+from regweave.contract.job import Job
+
+if TYPE_CHECKING:
+    from regweave.client import Client
+
+
+def remote() -> list[click.Parameter]:
+    """The flags of a command that talks to a server."""
+    return [server_flag("The server. By default, the one on this machine.")]
+
+
+def connect(server: str | None) -> "Client":
+    """A client that is closed when the command ends."""
+    from regweave.client import Client
+
+    # Before the command name, the address is the group's.
+    parent = click.get_current_context().parent
+    return click.get_current_context().with_resource(
+        Client(server or (parent and parent.params.get("server")))
+    )
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print aligned columns. Text from users cannot steer the terminal."""
+    lines = [
+        ["".join(c if c.isprintable() else " " for c in cell) for cell in row]
+        for row in (header, *rows)
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def local_time(moment: datetime | None) -> str:
+    """A time in the user's zone."""
+    return moment.astimezone().strftime("%Y-%m-%d %H:%M:%S") if moment else ""
+
+
+def _facts(job: Job) -> dict[str, str]:
+    return {
+        "id": job.id,
+        "state": job.state,
+        "progress": f"{job.progress:.0%}",
+        "analysis": job.analysis,
+        "user": job.user,
+        "created": local_time(job.created),
+        "finished": local_time(job.finished),
+        "description": job.description,
+        "error": str(job.error or ""),
+    }
+
+
+@click.group(params=remote())
+def jobs(server: str | None) -> None:
+    """List, follow, fetch, cancel and delete the jobs on a server."""
+
+
+@jobs.command("list", params=remote())
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    default=50,
+    metavar="N",
+    show_default=True,
+    help="The most to show.",
+)
+@click.option("--all-users", is_flag=True, help="As an operator, list everyone's.")
+def list_jobs(server: str | None, limit: int, all_users: bool) -> None:
+    """List jobs, newest first."""
+    found = [_facts(job) for job in islice(connect(server).jobs(all_users=all_users), limit + 1)]
+    columns = [
+        "id",
+        "state",
+        "progress",
+        "analysis",
+        "created",
+        "user" if all_users else "description",
+    ]
+    print_table(columns, ([facts[name][:80] for name in columns] for facts in found[:limit]))
+    if len(found) > limit:
+        click.echo("There are more: raise --limit.", err=True)
+
+
+@jobs.command(params=remote())
+@click.argument("job")
+def show(server: str | None, job: str) -> None:
+    """Show where a job stands."""
+    first, *rest = (item for item in _facts(connect(server).job(job)).items() if item[1])
+    print_table(first, rest)
+
+
+@jobs.command(params=remote())
+@click.argument("job")
+def watch(server: str | None, job: str) -> None:
+    """Follow a job until it ends. Ctrl-C leaves it running."""
+    connect(server).wait(job).check()
+    click.echo(f"Job {job} succeeded.")
+
+
+@jobs.command(params=[*remote(), *output_flags("JOB")])
+@click.argument("job")
+def fetch(
+    server: str | None, job: str, output: Path | None, no_report: bool, archive: bool
+) -> None:
+    """Write a job's results, as its command would have. Waits for the job to end."""
+    from regweave.cli.results import deliver
+    from regweave.formats import ResultFolder, safe_names
+
+    client = connect(server)
+    found = client.job(job)
+    folder = ResultFolder(output or Path(safe_names([job])[job]), ANALYSES[found.analysis])
+    client.wait(job)
+    deliver(
+        client.result(job), folder, found.description, {}, report=not no_report, archive=archive
+    )
+
+
+@jobs.command(params=remote())
+@click.argument("ids", nargs=-1, required=True, metavar="JOB...")
+def cancel(server: str | None, ids: tuple[str, ...]) -> None:
+    """Stop jobs."""
+    client = connect(server)
+    for job in ids:
+        click.echo(f"Job {job}: {client.cancel(job).state}.")
+
+
+@jobs.command(params=remote())
+@click.argument("ids", nargs=-1, required=True, metavar="JOB...")
+def delete(server: str | None, ids: tuple[str, ...]) -> None:
+    """Delete jobs that have ended, with their results."""
+    client = connect(server)
+    for job in ids:
+        client.delete(job)
+        click.echo(f"Job {job}: deleted.")

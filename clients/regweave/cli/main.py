@@ -1,0 +1,69 @@
+"""The command's entry point, and its exit statuses."""
+
+import io
+import logging
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import NoReturn
+
+import click
+
+from regweave.cli import access, analysis, example, inspect, jobs, serve
+from regweave.contract.catalog import ANALYSES
+from regweave.contract.errors import InputError, RegweaveError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="regweave")
+def regweave() -> None:
+    """Gene-regulation analysis. To try it: regweave example inference"""
+
+
+for declared in ANALYSES.values():
+    regweave.add_command(analysis.command_for(declared))
+for command in (
+    inspect.inspect,
+    example.example,
+    serve.serve,
+    jobs.jobs,
+    access.tokens,
+    access.users,
+):
+    regweave.add_command(command)
+
+
+def main() -> NoReturn:
+    """Run the command. The status is 0, 2 for bad input, 130 after Ctrl-C, and otherwise 1."""
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # Shards hold BLAS to one thread, and idle BLAS threads spin as they start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    logging.basicConfig(format="%(message)s")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    status = _run()
+    with suppress(OSError):
+        sys.stdout.flush()
+    # A normal exit would wait for kernels and compilers, which cannot be interrupted.
+    os._exit(status)
+
+
+def _run() -> int:
+    try:
+        regweave.main(prog_name="regweave", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        click.echo("Stopped.", err=True)
+        return 130
+    except RegweaveError as error:
+        click.echo(f"Error: {error}", err=True)
+        return 2 if isinstance(error, InputError) else 1
+    except MemoryError:
+        click.echo("Error: This machine has too little memory for the job.", err=True)
+        return 1
+    return 0

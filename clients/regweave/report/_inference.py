@@ -1,0 +1,255 @@
+"""The reports of `infer` and `threshold`."""
+
+from collections.abc import Mapping
+from itertools import islice
+
+import pandas as pd
+
+from regweave.contract.data import Network, Table
+from regweave.contract.errors import counted
+from regweave.contract.inference import HYPERNETWORK, LIKELY
+from regweave.contract.options import Gamma
+from regweave.contract.result import Result
+from regweave.report import _figures
+from regweave.report._page import Page, Section
+
+_MOST_GENES = 48
+_MOST_PANELS = 24
+_MOST_ARROWS = 150
+_MOST_ROWS = 20
+_FAINT = 0.25
+_DIFFERENT = 0.25
+_PAPER = (
+    "Penfold CA, Buchanan-Wollaston V, Denby KJ, Wild DL (2012). Nonparametric Bayesian inference "
+    "for perturbed and orthologous gene regulatory networks. Bioinformatics 28:i233–i241."
+)
+_EFFECTS = {1: "activates", -1: "represses", 0: ""}
+
+
+def _labels(networks: Mapping[str, Network]) -> dict[str, str]:
+    return {
+        str(name): f"{symbol} ({name})" if symbol and symbol != name else str(name)
+        for network in networks.values()
+        for name, symbol in network.nodes["symbol"].items()
+    }
+
+
+def _strongest(networks: Mapping[str, Network]) -> Table:
+    """The best edges of all networks together. Each network has its best first."""
+    heads = pd.concat([network.edges.head(_MOST_ARROWS * 4) for network in networks.values()])
+    return heads.sort_values("weight", ascending=False, kind="stable")
+
+
+def _chosen_genes(networks: Mapping[str, Network]) -> list[str]:
+    """All genes if they fit in a figure, or else those of the best edges; in the user's order."""
+    everything = list(_labels(networks))
+    if len(everything) <= _MOST_GENES:
+        return everything
+    chosen: set[str] = set()
+    for pair in _strongest(networks)[["regulator", "target"]].to_numpy().tolist():
+        if len(chosen.union(pair)) <= _MOST_GENES:
+            chosen.update(pair)
+    return [gene for gene in everything if gene in chosen] or everything[:_MOST_GENES]
+
+
+def _among(edges: Table, genes: list[str]) -> Table:
+    return edges[
+        edges["regulator"].isin(genes)
+        & edges["target"].isin(genes)
+        & (edges["regulator"] != edges["target"])
+    ]
+
+
+def _network_section(networks: Mapping[str, Network], least: float, text: str) -> Section:
+    shown = dict(islice(networks.items(), _MOST_PANELS))
+    genes, labels = _chosen_genes(shown), _labels(shown)
+    order = _figures.circle_order(_among(_strongest(shown), genes), genes)
+    edges = {name: _among(n.edges[n.edges["weight"] >= least], genes) for name, n in shown.items()}
+    if len(genes) < len(labels):
+        text += f" The figure has the {len(genes)} of {len(labels):,} genes with the best edges."
+    if any(len(table) > _MOST_ARROWS for table in edges.values()):
+        text += f" A panel has at most its {_MOST_ARROWS} best edges."
+    if len(shown) < len(networks):
+        text += f" The first {len(shown)} of {len(networks)} networks are shown."
+    drawn = {name: table.head(_MOST_ARROWS) for name, table in edges.items()}
+    return Section(
+        "Networks",
+        text,
+        ("networks", _figures.networks(drawn, {g: labels[g] for g in order}, LIKELY)),
+    )
+
+
+def _heat_section(networks: Mapping[str, Network]) -> Section:
+    shown = dict(islice(networks.items(), _MOST_PANELS))
+    genes, labels, nodes = _chosen_genes(shown), _labels(shown), networks[HYPERNETWORK].nodes
+    matrices = {
+        name: Network(nodes.loc[genes], _among(network.edges, genes))
+        .to_matrix()
+        .rename(index=labels, columns=labels)
+        for name, network in shown.items()
+    }
+    best = _strongest(shown)["weight"].iloc[0]
+    top = next(limit for limit in (0.05, 0.1, 0.25, 0.5, 1.0) if best <= limit)
+    return Section(
+        "Edge probabilities",
+        "The same genes, with targets in rows and regulators in columns. "
+        "The hcsi_*.csv files have every value.",
+        ("probabilities", _figures.heat_maps(matrices, top)),
+    )
+
+
+def _difference_section(result: Result, labels: Mapping[str, str]) -> Section:
+    title = "Where the conditions differ"
+    conditions = {name: n for name, n in result.networks.items() if name != HYPERNETWORK}
+    if len(conditions) < 2:
+        return Section(title, "There is one condition, so there is nothing to compare.")
+    keys = ["regulator", "target"]
+    floor = min(
+        _DIFFERENT, max(network.edges["weight"].iloc[0] for network in conditions.values()) / 4
+    )
+    wanted = pd.MultiIndex.from_frame(
+        pd.concat([n.edges.loc[n.edges["weight"] >= floor, keys] for n in conditions.values()])
+    ).unique()
+    table = pd.DataFrame(
+        {name: n.edges.set_index(keys)["weight"].reindex(wanted) for name, n in conditions.items()}
+    )
+    spread = table.max(axis=1) - table.min(axis=1)
+    widest = table.loc[spread.sort_values(ascending=False, kind="stable").index[:_MOST_ROWS]]
+    widest.index = pd.Index(
+        [f"{labels[regulator]} → {labels[target]}" for regulator, target in widest.index]
+    )
+    return Section(
+        title,
+        f"For {counted(int((spread >= _DIFFERENT).sum()), 'edge')}, the probability differs by "
+        f"{_DIFFERENT} or more between two conditions. These differ most. A low probability can "
+        "also mean that a condition says little about an edge, as when its regulator barely moves.",
+        ("differences", _figures.dot_plot(widest, "probability in each condition")),
+    )
+
+
+def _trust_section(result: Result) -> Section:
+    summary, conditions = result.summary, result.tables["conditions"].set_index("condition")
+    rows = [
+        [
+            name,
+            f"{count:,}",
+            f"{summary['expected_false_edges'][name]:.1f}",
+            "" if name == HYPERNETWORK else str(conditions.loc[name, "transitions"]),
+            "" if name == HYPERNETWORK else f"{conditions.loc[name, 'temperature']:.2f}",
+        ]
+        for name, count in summary["likely_edges"].items()
+    ]
+    prior = Gamma(*result.options["temperature_prior"])
+    return Section(
+        "How far to trust it",
+        f"Without any data, each of the {summary['possible_edges']:,} possible edges would have a "
+        f"probability of about {summary['prior_edge_probability']:.2g}; only values well above that "
+        "come from the data. Probabilities and expected errors assume the model: a regulator that "
+        "was not measured, or a shared trend in time, can make a false edge look certain. A "
+        f"temperature above the prior's mean of {prior.shape * prior.scale:g} says that a condition "
+        "follows the hypernetwork closely.",
+        table=[
+            [
+                "network",
+                f"edges of {LIKELY} or more",
+                "expected false",
+                "time steps",
+                "temperature",
+            ],
+            *rows,
+        ],
+    )
+
+
+def _methods(result: Result) -> str:
+    options, summary = result.options, result.summary
+    sentences = {
+        "counts": "Genes with few counts were removed, and counts were divided by size factors and log2-transformed. ",
+        "linear": "Values were log2-transformed. ",
+    }.get(summary["input_scale"], "")
+    if options["top"]:
+        sentences += f"Up to {options['top']} genes were chosen by a moderated F statistic across times and conditions. "
+    sentences += {
+        "independent": "Any replicates were averaged at each time. ",
+        "series": "Each replicate was followed as its own series. ",
+    }[options["replicates"]]
+    sentences += {
+        "standardise": "Each gene was standardised within each condition. ",
+        "center": "Each gene was centred within each condition. ",
+    }.get(options["normalise"], "")
+    steps = (
+        "with the log of each step's length as a further input"
+        if options["steps"] == "real"
+        else "with all steps taken as equal"
+    )
+    return (
+        f"{sentences}Networks of {counted(summary['targets'], 'target')} and "
+        f"{counted(summary['regulators'], 'regulator')} in {counted(summary['conditions'], 'condition')} "
+        "were inferred by hierarchical causal structure identification (Penfold et al., 2012) in "
+        f"regweave {result.version}, {steps}. Each gene had at most "
+        f"{counted(options['depth'], 'parent')}. The Gaussian-process hyperparameters had "
+        f"Gamma({Gamma(*options['prior'])}) priors and the temperatures "
+        f"Gamma({Gamma(*options['temperature_prior'])}) priors (shape, scale). The posterior was "
+        "computed by numerical quadrature, without sampling."
+    )
+
+
+def infer_page(result: Result) -> Page:
+    """The networks, their probabilities, and where they differ."""
+    labels, shared = _labels(result.networks), result.networks[HYPERNETWORK].edges
+    least = float(f"{min(_FAINT, shared['weight'].head(10).iloc[-1]):.1g}")
+    best = [
+        [labels[regulator], labels[target], f"{weight:.3f}", _EFFECTS[sign]]
+        for regulator, target, weight, sign in shared.head(_MOST_ROWS).itertuples(index=False)
+    ]
+    return Page(
+        title="Regulatory networks from time courses",
+        answer=[
+            _network_section(
+                result.networks,
+                least,
+                "The hypernetwork is what the conditions share. Each gene has the same place in "
+                f"every panel, and edges of probability {least:g} or more are drawn.",
+            ),
+            Section(
+                "The hypernetwork's best edges",
+                "edges.tsv has every edge of every network.",
+                table=[["regulator", "target", "probability", "effect"], *best],
+            ),
+            _heat_section(result.networks),
+            _difference_section(result, labels),
+        ],
+        trust=[_trust_section(result)],
+        methods=_methods(result),
+        papers=[_PAPER],
+    )
+
+
+def threshold_page(result: Result) -> Page:
+    """The edges that were kept."""
+    options, summary = result.options, result.summary
+    rule = (
+        f"Edges of posterior probability {options['threshold']:g} or more were kept"
+        if options["fdr"] is None
+        else f"The most probable edges were kept, up to an expected false discovery rate of {options['fdr']:g}"
+    )
+    rows = [
+        [k, f"{n:,}", f"{summary['expected_false_edges'][k]:.1f}"]
+        for k, n in summary["edges"].items()
+    ]
+    return Page(
+        title="Thresholded networks",
+        answer=[
+            _network_section(result.networks, 0, "Each gene has the same place in every panel.")
+        ],
+        trust=[
+            Section(
+                "How far to trust it",
+                "The expected number of false edges is the sum of one minus each probability, and "
+                "holds as far as the model does.",
+                table=[["network", "edges", "expected false"], *rows],
+            )
+        ],
+        methods=f"{rule} (regweave {result.version}).",
+        papers=[_PAPER],
+    )

@@ -1,0 +1,142 @@
+"""The `Artifacts` service."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import grpc
+
+from regweave.contract import rpc
+from regweave.contract.errors import ExhaustedError, InputError
+from regweave.contract.options import ReadOptions
+from regweave.runtime.access import Caller
+from regweave.runtime.artifacts import Stored
+from regweave.runtime.backend import Backend
+from regweave.runtime.calls import Handler, bad_page_token, page_size
+from regweave.v1 import artifacts_pb2 as pb
+
+SERVICE = pb.DESCRIPTOR.services_by_name["Artifacts"]
+
+
+def artifact_message(stored: Stored) -> pb.Artifact:
+    """An artifact as a message."""
+    return pb.Artifact(digest=stored.digest, size_bytes=stored.size)
+
+
+def check_room(backend: Backend, used: int, adding: int = 0) -> None:
+    """Refuse what would take a user past their share of the store."""
+    limit = backend.settings.max_stored_gb
+    if used + adding > limit * 1e9:
+        raise ExhaustedError(
+            f"You have stored {used / 1e9:.3g} GB, and this would pass the limit for one user "
+            f"(max-stored-gb) of {limit:g} GB. Delete some jobs or uploads.",
+            "STORE_QUOTA",
+            allowed=limit,
+        )
+
+
+class ArtifactsApi:
+    """Uploads and downloads."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def handlers(self) -> dict[str, Handler]:
+        """Each method's handler."""
+        return {
+            "Upload": self._upload,
+            "Download": self._download,
+            "ListArtifacts": self._list,
+            "DeleteArtifact": self._delete,
+        }
+
+    def _upload(
+        self, caller: Caller, pieces: Iterator[pb.UploadRequest], context: grpc.ServicerContext
+    ) -> Any:
+        checked = self._checked(caller, pieces, context)
+        return {
+            "artifact": artifact_message(
+                self._backend.artifacts.put(caller.name, checked, upload=True)
+            )
+        }
+
+    def _checked(
+        self, caller: Caller, pieces: Iterator[pb.UploadRequest], context: grpc.ServicerContext
+    ) -> Iterator[pb.UploadRequest]:
+        used = self._backend.artifacts.used_bytes(caller.name)
+        first = next(pieces, pb.UploadRequest())
+        following = {"file": "chunk", "part": "part"}.get(first.WhichOneof("piece") or "")
+        if following is None:
+            raise InputError("An upload starts with `file` or with a `part`.", "BAD_UPLOAD")
+        if following == "chunk":
+            if first.file.kind not in pb.FileKind.values()[1:]:
+                raise InputError("`file.kind` must say what the file holds.", "BAD_UPLOAD")
+            ReadOptions.of(rpc.option_values(ReadOptions, first.file.options))
+        size, content = first.ByteSize(), 0
+        self._check_size(used, max(size, first.file.size_bytes))
+        yield first
+        for piece in pieces:
+            if piece.WhichOneof("piece") != following:
+                raise InputError(
+                    f"Every further piece of this upload must be a `{following}`.", "BAD_UPLOAD"
+                )
+            length = piece.ByteSize()
+            size, content = (
+                size + length,
+                content + (len(piece.chunk) if following == "chunk" else 0),
+            )
+            self._check_size(used, size)
+            yield piece
+        if not context.is_active() or (
+            first.file.HasField("size_bytes") and content != first.file.size_bytes
+        ):
+            raise InputError(
+                f"The upload has {content:,} bytes, where the file has {first.file.size_bytes:,}. "
+                "Nothing was stored; send it again.",
+                "UPLOAD_CUT_SHORT",
+            )
+
+    def _check_size(self, used: int, size: int) -> None:
+        limit = self._backend.settings.max_upload_gb
+        if size > limit * 1e9:
+            raise InputError(
+                f"The upload is larger than the limit (max-upload-gb) of {limit:g} GB. Compress "
+                "the file, or send fewer genes.",
+                "UPLOAD_TOO_LARGE",
+                allowed=limit,
+            )
+        check_room(self._backend, used, size)
+
+    def _download(self, caller: Caller, request: pb.DownloadRequest, _: object) -> Iterator[Any]:
+        artifacts = self._backend.artifacts
+        if request.format not in pb.Format.values():
+            raise InputError(f"There is no format {request.format}.", "WRONG_FORMAT")
+        if not request.format:
+            for piece in artifacts.pieces(caller.name, request.digest):
+                if not piece.HasField("part"):
+                    break
+                yield {"part": piece.part}
+            else:
+                return
+        from regweave.contract import wire
+        from regweave.runtime import contents
+
+        data = contents.load(artifacts, caller.name, request.digest)
+        if request.format:
+            form = pb.Format.Name(request.format).removeprefix("FORMAT_").lower()
+            yield from ({"chunk": chunk} for chunk in contents.as_file(data, form))
+        else:
+            yield from ({"part": part} for part in wire.to_parts(data))
+
+    def _list(self, caller: Caller, request: pb.ListArtifactsRequest, _: object) -> Any:
+        if request.page_token and not request.page_token.isalnum():
+            raise bad_page_token()
+        size = page_size(request.page_size)
+        found = self._backend.artifacts.uploads(caller.name, request.page_token, size + 1)
+        return {
+            "artifacts": map(artifact_message, found[:size]),
+            "next_page_token": found[size - 1].digest if len(found) > size else "",
+        }
+
+    def _delete(self, caller: Caller, request: pb.DeleteArtifactRequest, _: object) -> Any:
+        self._backend.artifacts.release(caller.name, request.digest)
+        return {}

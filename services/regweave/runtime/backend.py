@@ -1,0 +1,57 @@
+"""The parts that a server's calls and its engine share."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from regweave.contract.errors import UnavailableError
+from regweave.contract.workers import core_count
+from regweave.runtime import logs
+from regweave.runtime.access import Tokens
+from regweave.runtime.artifacts import Artifacts
+from regweave.runtime.database import Database
+from regweave.runtime.jobs import Jobs
+from regweave.runtime.queues import Queues
+from regweave.runtime.replicas import Replicas
+from regweave.runtime.settings import Settings
+from regweave.runtime.store import Store
+
+Value = TypeVar("Value")
+
+_LONGEST_OUTAGE = 3600
+
+
+class Backend:
+    """One server's database, store and queues. `services` are those that it computes for."""
+
+    def __init__(self, settings: Settings, services: Sequence[str]) -> None:
+        self.settings, self.services = settings, services
+        self.cores = settings.workers or core_count()
+        self.database = Database(settings)
+        self.store = Store(settings.store)
+        self.tokens = Tokens(self.database)
+        self.artifacts = Artifacts(self.database, self.store)
+        self.jobs = Jobs(self.database)
+        self.replicas = Replicas(self.database, services)
+        self.queues = Queues(settings)
+
+
+def scratch_folder(user: str, job: str) -> str:
+    """Where a job's working files are in the store."""
+    return f"users/{user}/jobs/{job}"
+
+
+def persistently(action: Callable[[], Value], job: str) -> Value:
+    """Do something for a job, waiting out up to an hour without the database or the store."""
+    start, waiting = time.monotonic(), False
+    while True:
+        try:
+            return action()
+        except UnavailableError as error:
+            if time.monotonic() - start > _LONGEST_OUTAGE:
+                raise
+            if not waiting:
+                logs.event("waiting", level=logging.WARNING, job=job, reason=error.reason)
+            waiting = True
+            time.sleep(1)

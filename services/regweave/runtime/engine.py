@@ -1,0 +1,107 @@
+"""This process as a DBOS executor: it pulls its services' jobs and shards."""
+
+import threading
+import time
+
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer
+from threadpoolctl import threadpool_limits
+
+from regweave.contract.catalog import ANALYSES
+from regweave.runtime import metrics
+from regweave.runtime.backend import Backend
+from regweave.runtime.database import IDLE_TRANSACTION_SECONDS, POSTGRES_ARGUMENTS
+from regweave.runtime.job_runner import JobRunner
+from regweave.runtime.methods import function_of
+from regweave.runtime.queues import APPLICATION, Stage, engine_url, queue_name
+from regweave.runtime.replicas import code_version
+from regweave.runtime.shard_runner import ShardRunner
+
+_LARGE_JOBS = 16
+_LARGE_JOBS_OF_A_USER = 2
+
+
+class Engine:
+    """Started once in a process. Its workflows have no steps: each is safe to run again whole."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._shards = ShardRunner(backend)
+        self._queues = [queue_name(s, stage) for s in backend.services for stage in Stage]
+        for analysis in ANALYSES.values():
+            if analysis.service in backend.services:
+                function_of(analysis)
+        self._register(JobRunner(backend), self._shards)
+
+    def _register(self, jobs: JobRunner, shards: ShardRunner) -> None:
+        # Reading a job's input is what may exhaust a replica's memory, so intake has few tries.
+        @DBOS.workflow(name=Stage.INTAKE, max_recovery_attempts=5)
+        def intake(job: str, attempt: int) -> None:
+            jobs.run(job, attempt, Stage.INTAKE)
+
+        @DBOS.workflow(name=Stage.JOBS, max_recovery_attempts=30)
+        def large_job(job: str, attempt: int) -> None:
+            jobs.run(job, attempt, Stage.JOBS)
+
+        @DBOS.workflow(name=Stage.SHARDS)
+        def shard(job: str, user: str, service: str, digest: str) -> object:
+            status = DBOS.get_workflow_status(str(DBOS.workflow_id))
+            interrupted = bool(status and (status.recovery_attempts or 0) > 1)
+            return shards.run(job, user, service, digest, interrupted)
+
+    def start(self) -> None:
+        """Begin to take work."""
+        backend, cores = self._backend, self._backend.cores
+        threadpool_limits(1)
+        config: DBOSConfig = {
+            "name": APPLICATION,
+            "system_database_url": engine_url(backend.settings),
+            "executor_id": backend.replicas.own_id,
+            "application_version": code_version(),
+            "serializer": DBOSPortableJSONSerializer(),
+            "sys_db_pool_size": 4,
+            "use_listen_notify": False,
+            "log_level": "WARNING",
+        }
+        if not backend.database.is_embedded:
+            config["db_engine_kwargs"] = {"connect_args": dict(POSTGRES_ARGUMENTS)}
+            config["sys_db_idle_transaction_timeout_sec"] = IDLE_TRANSACTION_SECONDS
+        DBOS(config=config)
+        DBOS.listen_queues(self._queues)
+        DBOS.launch()
+        for service in backend.services:
+            for stage, limits in (
+                (Stage.INTAKE, {"worker_concurrency": 2 + 2 * cores, "polling_interval_sec": 0.1}),
+                (
+                    Stage.JOBS,
+                    {
+                        "worker_concurrency": _LARGE_JOBS,
+                        "partition_worker_concurrency": _LARGE_JOBS_OF_A_USER,
+                        "polling_interval_sec": 0.25,
+                    },
+                ),
+                # Twice the cores, so that the next shard is already here when one ends.
+                (Stage.SHARDS, {"worker_concurrency": 2 * cores, "polling_interval_sec": 0.25}),
+            ):
+                DBOS.register_queue(
+                    queue_name(service, stage), on_conflict="always_update", **limits
+                )  # type: ignore[arg-type]
+        backend.queues.wake = self._wake
+
+    def _wake(self, queue: str) -> None:
+        if queue in self._queues and not queue.endswith(Stage.SHARDS):
+            DBOS.wake_queue(queue)
+
+    def recover(self, replicas: list[str]) -> None:
+        """Put the unfinished work of dead replicas back on its queues."""
+        metrics.RECOVERED.inc(len(DBOS.recover_workflows(replicas)))
+
+    def drain(self, timeout: float) -> None:
+        """Take no more work, and finish the shards that are computing.
+
+        Everything else that this replica holds is left for the others to recover.
+        """
+        self._backend.queues.wake = lambda queue: None
+        stopping = {"workflow_completion_timeout_sec": int(timeout) + 5}
+        threading.Thread(target=DBOS.destroy, kwargs=stopping, daemon=True).start()
+        self._shards.cores.close(timeout)
+        time.sleep(0.2)  # For the engine to record them.

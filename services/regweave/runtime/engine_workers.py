@@ -1,0 +1,141 @@
+"""`Workers` on the engine: tasks go in batches to a queue that every replica pulls from."""
+
+import hashlib
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import Any, cast
+
+from regweave.contract import rpc
+from regweave.contract.errors import RegweaveError, UnavailableError
+from regweave.contract.limits import Estimate
+from regweave.contract.workers import Output, Shared, Task, Threads, Workers, shard_name
+from regweave.runtime import payload
+from regweave.runtime.backend import Backend, persistently, scratch_folder
+from regweave.runtime.jobs import Record
+from regweave.runtime.queues import UNFINISHED
+
+SHARD_SECONDS = 2.0
+"""A shard costs the engine some 30 ms, so tasks are batched to this much work."""
+
+_AHEAD = 200
+"""The most shards that one job has queued."""
+_POLL_SECONDS = 0.1
+_REPORT_SECONDS = 0.4
+_SMALL_ARRAY = 1 << 16
+
+
+class EngineWorkers(Workers):
+    """The workers of one job.
+
+    A shard is named by the digest of its function, code version and arguments. So a job that
+    starts again finds the shards that it has finished, whatever order it asks in.
+    """
+
+    def __init__(self, backend: Backend, job: Record, on_admit: Callable[[Estimate], None]) -> None:
+        super().__init__(backend.settings, self._report)
+        self._backend, self._job, self._on_admit = backend, job, on_admit
+        self._folder = scratch_folder(job.owner, job.id)
+        self._shared: dict[int, str] = {}
+        self._unsent: dict[int, Any] = {}
+        self._kept: list[Any] = []
+        self._queued = 0
+        self._reported = time.monotonic()
+
+    def admit(self, estimate: Estimate) -> None:
+        super().admit(estimate)
+        self._on_admit(estimate)
+
+    def share(self, array: Shared) -> Shared:
+        if getattr(array, "nbytes", 0) > _SMALL_ARRAY and id(array) not in self._shared:
+            self._unsent[id(array)] = array
+        return array
+
+    def map(self, shard: Callable[..., Output], tasks: Iterable[Task]) -> Iterator[Output]:
+        batches = _batches(tasks)
+        first = list(islice(batches, 2))
+        if len(first) < 2:
+            only = first[0] if first else []
+            for task, output in zip(
+                only, Threads(self._backend.cores).map(shard, only), strict=True
+            ):
+                self._advance(task.seconds)
+                yield output
+            return
+        waiting: deque[tuple[str, str, float]] = deque()
+        for batch in chain(first, batches):
+            digest = self._send(
+                payload.pack(
+                    [shard_name(shard), self._job.code, [t.args for t in batch]],
+                    self._send_shared(),
+                )
+            )
+            workflow = self._insist(
+                lambda: self._backend.queues.add_shard(self._job, digest, self._queued)
+            )
+            self._queued += 1
+            waiting.append((workflow, digest, sum(task.seconds for task in batch)))
+            self._advance(0)
+            if len(waiting) >= _AHEAD:
+                yield from self._collect(waiting)
+        while waiting:
+            yield from self._collect(waiting)
+
+    def _insist(self, action: Callable[[], Output]) -> Output:
+        def checked() -> Output:
+            self._advance(0)
+            return action()
+
+        return persistently(checked, self._job.id)
+
+    def _send(self, content: bytes) -> str:
+        digest = hashlib.sha256(content).hexdigest()[:32]
+        self._insist(lambda: self._backend.store.put_checked(f"{self._folder}/{digest}", content))
+        return digest
+
+    def _send_shared(self) -> dict[int, str]:
+        while self._unsent:
+            key, array = self._unsent.popitem()
+            self._shared[key] = self._send(payload.pack(array, {}))
+            self._kept.append(array)  # Its id must not pass to another array.
+        return self._shared
+
+    def _collect(self, waiting: deque[tuple[str, str, float]]) -> Iterator[Any]:
+        """Wait a moment for the oldest shards, and yield the results of those that are done."""
+        ids = [workflow for workflow, _, _ in islice(waiting, 50)]
+        found = self._insist(lambda: self._backend.queues.find(workflow_ids=ids, load_output=True))
+        ended = {each.workflow_id: each for each in found if each.status not in UNFINISHED}
+        for each in ended.values():
+            if each.output:
+                raise rpc.error_from(**each.output)
+            if each.status != "SUCCESS":
+                raise RegweaveError(f"A shard ended as {each.status}.", "SHARD_FAILED")
+        if ids[0] not in ended:
+            time.sleep(_POLL_SECONDS)
+        while waiting and waiting[0][0] in ended:
+            _, digest, seconds = waiting.popleft()
+            key = f"{self._folder}/{digest}.out"
+            content = self._insist(lambda: self._backend.store.get_checked(key))  # noqa: B023
+            self._advance(seconds)
+            yield from (cast(Any, tuple(output)) for output in payload.unpack(content))
+
+    def _report(self, share: float) -> None:
+        """Record the progress. This is also where a job learns that it was cancelled."""
+        if time.monotonic() - self._reported >= _REPORT_SECONDS:
+            self._reported = time.monotonic()
+            with suppress(UnavailableError):
+                self._backend.jobs.update(self._job, progress=share)
+
+
+def _batches(tasks: Iterable[Task]) -> Iterator[list[Task]]:
+    batch, seconds = [], 0.0
+    for task in tasks:
+        batch.append(task)
+        seconds += task.seconds
+        if seconds >= SHARD_SECONDS:
+            yield batch
+            batch, seconds = [], 0.0
+    if batch:
+        yield batch

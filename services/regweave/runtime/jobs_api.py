@@ -1,0 +1,145 @@
+"""The `Jobs` service."""
+
+import json
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import grpc
+
+from regweave.contract import rpc
+from regweave.contract.errors import StateError
+from regweave.contract.job import State
+from regweave.runtime import logs
+from regweave.runtime.access import Caller, check_user_name
+from regweave.runtime.backend import Backend
+from regweave.runtime.calls import Handler, bad_page_token, page_size
+from regweave.runtime.jobs import Record, no_such_job
+from regweave.v1 import jobs_pb2 as pb
+
+SERVICE = pb.DESCRIPTOR.services_by_name["Jobs"]
+
+
+def job_message(job: Record, caller: Caller) -> pb.Job:
+    """A job as a caller may see it. An operator sees nothing that could quote another's data."""
+    own = job.owner == caller.name
+    message = pb.Job(
+        id=job.id,
+        analysis=job.analysis,
+        description=job.description if own else "",
+        user=job.owner,
+        state=rpc.state_number(State(job.state)),
+        progress=job.progress,
+        create_time=datetime.fromtimestamp(job.created, UTC),
+        finish_time=datetime.fromtimestamp(job.finished, UTC) if job.finished else None,
+    )
+    if job.error:
+        hidden = {
+            "code": job.error["code"],
+            "reason": job.error["reason"],
+            "message": job.error["reason"],
+        }
+        message.error.CopyFrom(pb.JobError(**(job.error if own else hidden)))
+    if own and (result := getattr(job, "result", None)):
+        message.result.CopyFrom(
+            pb.Result(
+                headline=result["headline"],
+                notices=result["notices"],
+                version=result["version"],
+                outputs=[
+                    pb.Output(
+                        name=output["name"],
+                        is_network=output["is_network"],
+                        artifact={"digest": output["digest"], "size_bytes": output["size"]},
+                    )
+                    for output in result["outputs"]
+                ],
+                **{f"{k}_json": json.dumps(result[k]) for k in ("summary", "options", "inputs")},
+            )
+        )
+    return message
+
+
+def follow(backend: Backend, job: Record, context: grpc.ServicerContext) -> Iterator[Record]:
+    """A job again and again, soon at first, until it ends or the caller leaves."""
+    pause = 0.01
+    yield job
+    while not State(job.state).finished and context.is_active():
+        time.sleep(pause)
+        pause = min(0.3, pause * 1.15)
+        job = backend.jobs.get(job.id)
+        yield job
+
+
+class JobsApi:
+    """Following and managing jobs."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def handlers(self) -> dict[str, Handler]:
+        """Each method's handler."""
+        return {
+            "GetJob": self._get,
+            "ListJobs": self._list,
+            "WatchJob": self._watch,
+            "CancelJob": self._cancel,
+            "DeleteJob": self._delete,
+            "EraseUser": self._erase,
+        }
+
+    def _visible(self, caller: Caller, job_id: str) -> Record:
+        job = self._backend.jobs.get(job_id)
+        if job.owner != caller.name and not caller.operator:
+            raise no_such_job(job_id)
+        return job
+
+    def _get(self, caller: Caller, request: Any, _: object) -> Any:
+        return {"job": job_message(self._visible(caller, request.id), caller)}
+
+    def _list(self, caller: Caller, request: pb.ListJobsRequest, _: object) -> Any:
+        if request.all_users:
+            caller.require_operator()
+        size, after = page_size(request.page_size), None
+        if request.page_token:
+            try:
+                created, job = bytes.fromhex(request.page_token).decode().split()
+                after = float(created), bytes.fromhex(job).hex()
+            except ValueError:
+                raise bad_page_token() from None
+        found = self._backend.jobs.page(None if request.all_users else caller.name, after, size + 1)
+        last = found[size - 1] if len(found) > size else None
+        return {
+            "jobs": [job_message(job, caller) for job in found[:size]],
+            "next_page_token": f"{last.created!r} {last.id}".encode().hex() if last else "",
+        }
+
+    def _watch(self, caller: Caller, request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
+        shown = None
+        for job in follow(self._backend, self._visible(caller, request.id), context):
+            if (job.state, job.progress) != shown:
+                shown = job.state, job.progress
+                yield {"job": job_message(job, caller)}
+
+    def _cancel(self, caller: Caller, request: Any, context: object) -> Any:
+        self._backend.jobs.finish(self._visible(caller, request.id).id, None)
+        return self._get(caller, request, context)
+
+    def _delete(self, caller: Caller, request: Any, _: object) -> Any:
+        job = self._visible(caller._replace(operator=False), request.id)
+        if not State(job.state).finished:
+            raise StateError(
+                f"Job {job.id} is {job.state}. Cancel it first.", "JOB_NOT_ENDED", id=job.id
+            )
+        self._backend.artifacts.collect(job.owner, self._backend.jobs.delete(job.id))
+        logs.event("job deleted", job=job.id, user=job.owner)
+        return {}
+
+    def _erase(self, caller: Caller, request: pb.EraseUserRequest, _: object) -> Any:
+        caller.require_operator()
+        check_user_name(request.user)
+        count = self._backend.jobs.delete_all(request.user)
+        self._backend.artifacts.erase(request.user)
+        logs.event("user erased", user=request.user, operator=caller.name)
+        return {"jobs": count}

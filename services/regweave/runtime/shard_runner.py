@@ -1,0 +1,93 @@
+"""Computes the shards that this replica pulls."""
+
+import logging
+import time
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from regweave.contract import rpc
+from regweave.contract.errors import CancelledError, RegweaveError, UnavailableError, as_failure
+from regweave.contract.workers import SHARDS
+from regweave.runtime import logs, metrics, payload
+from regweave.runtime.backend import Backend, persistently, scratch_folder
+from regweave.runtime.capacity import Capacity
+
+_MOST_TRIES_ALONE = 3
+_CHECK_SECONDS = 0.3
+_CACHED_ARRAYS = 32
+
+
+class ShardRunner:
+    """Runs a shard at least once. Its result is stored under its name, so it counts once."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self.cores = Capacity(backend.cores)
+        self._shared = lru_cache(_CACHED_ARRAYS)(
+            lambda key: payload.unpack(backend.store.get_checked(key))
+        )
+
+    def run(
+        self, job: str, user: str, service: str, digest: str, interrupted: bool
+    ) -> dict[str, Any] | None:
+        """Run a shard, and return its error's fields if it fails.
+
+        One that was `interrupted` by a replica's death may have caused it. It runs alone, so that
+        another death is its own doing.
+        """
+        key = f"{scratch_folder(user, job)}/{digest}"
+        try:
+            with self.cores.lend(self.cores.total if interrupted else 1):
+                calls = persistently(lambda: self._fetch(job, key), job)
+                if calls is None:
+                    return None
+                if interrupted:
+                    self._count_try(job, digest)
+                start = time.monotonic()
+                content = self._compute(job, *calls)
+                seconds = time.monotonic() - start
+                persistently(lambda: self._store(job, key, content), job)
+        except CancelledError as error:
+            return rpc.error_fields(error)
+        except Exception as error:
+            metrics.SHARD_FAILURES.labels(service).inc()
+            logs.event("shard failed", level=logging.ERROR, error=error, job=job, shard=digest)
+            return rpc.error_fields(as_failure(error))
+        metrics.SHARD_SECONDS.labels(service).observe(seconds)
+        logs.event("shard finished", job=job, shard=digest, seconds=round(seconds, 3))
+        return None
+
+    def _fetch(self, job: str, key: str) -> tuple[str, list[Any]] | None:
+        """A shard's function and its calls, or None if it is done."""
+        self._backend.jobs.require_live(job)
+        if self._backend.store.has(f"{key}.out"):
+            return None
+        folder = key.rpartition("/")[0]
+        content = self._backend.store.get_checked(key)
+        name, _, calls = payload.unpack(content, lambda digest: self._shared(f"{folder}/{digest}"))
+        return name, calls
+
+    def _count_try(self, job: str, digest: str) -> None:
+        if persistently(lambda: self._backend.jobs.strike(job, digest), job) > _MOST_TRIES_ALONE:
+            raise RegweaveError(
+                f"A part of this job ended its replica {_MOST_TRIES_ALONE} times while it ran "
+                "alone. The usual cause is too little memory: make the job smaller, or ask for "
+                "larger replicas.",
+                "SHARD_KILLS_WORKER",
+                shard=digest,
+            )
+
+    def _compute(self, job: str, name: str, calls: list[Any]) -> bytes:
+        outputs, checked = [], time.monotonic()
+        for args in calls:
+            if time.monotonic() - checked > _CHECK_SECONDS:
+                with suppress(UnavailableError):
+                    self._backend.jobs.require_live(job)
+                checked = time.monotonic()
+            outputs.append(SHARDS[name](*args))
+        return payload.pack(outputs, {})
+
+    def _store(self, job: str, key: str, content: bytes) -> None:
+        self._backend.jobs.require_live(job)
+        self._backend.store.put_checked(f"{key}.out", content)

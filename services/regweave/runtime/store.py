@@ -1,0 +1,96 @@
+"""Bytes by name, in a folder or an S3 bucket."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import IO
+
+import obstore
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, ObjectStore, S3Store
+
+from regweave.contract.errors import DamagedError, ExhaustedError, InputError, UnavailableError
+from regweave.contract.places import home
+from regweave.runtime import metrics
+
+_RANGE_BYTES = 8 << 20
+_DIGEST_BYTES = 32
+
+
+@contextmanager
+def _reaching_store() -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise
+    except (BaseError, OSError) as error:
+        if any(sign in str(error) for sign in ("No space left", "StorageFull", "quota exceeded")):
+            raise ExhaustedError("The server's store is full.", "DISK_FULL") from error
+        raise UnavailableError("The server's store cannot be reached.", "STORE_DOWN") from error
+
+
+class Store:
+    """An object appears whole or not at all. Reading one that is absent is FileNotFoundError."""
+
+    def __init__(self, location: str | None) -> None:
+        self._store: ObjectStore
+        try:
+            if location and location.startswith("s3://"):
+                self._store = S3Store.from_url(
+                    location,
+                    client_options={"connect_timeout": timedelta(seconds=3)},
+                    retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
+                )
+            else:
+                folder = Path(location) if location else home() / "store"
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._store = LocalStore(folder)
+        except (BaseError, OSError, ValueError) as error:
+            cause = str(error).splitlines()[0]
+            raise InputError(f"REGWEAVE_STORE cannot be used: {cause}", "BAD_SETTING") from None
+
+    def put(self, key: str, file: IO[bytes] | bytes, size: int) -> None:
+        """Store an object, replacing any of that name."""
+        with _reaching_store():
+            obstore.put(self._store, key, file, chunk_size=_RANGE_BYTES, max_concurrency=3)
+        metrics.STORE_BYTES.labels("written").inc(size)
+
+    def chunks(self, key: str) -> Iterator[bytes]:
+        """An object's bytes. Each range is a request of its own, so a slow reader holds nothing."""
+        with _reaching_store():
+            size = obstore.head(self._store, key)["size"]
+            for start in range(0, size, _RANGE_BYTES):
+                end = min(size, start + _RANGE_BYTES)
+                metrics.STORE_BYTES.labels("read").inc(end - start)
+                yield obstore.get_range(self._store, key, start=start, end=end).to_bytes()
+
+    def has(self, key: str) -> bool:
+        """Whether an object exists."""
+        with suppress(FileNotFoundError), _reaching_store():
+            return bool(obstore.head(self._store, key))
+        return False
+
+    def put_checked(self, key: str, content: bytes) -> None:
+        """Store bytes with a checksum."""
+        self.put(key, hashlib.sha256(content).digest() + content, len(content))
+
+    def get_checked(self, key: str) -> bytes:
+        """What `put_checked` stored."""
+        with suppress(FileNotFoundError):
+            stored = b"".join(self.chunks(key))
+            if hashlib.sha256(content := stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
+                return content
+        raise DamagedError("A working file of the job is missing or damaged. Submit it again.")
+
+    def delete(self, key: str) -> None:
+        """Delete an object if it exists."""
+        with suppress(FileNotFoundError), _reaching_store():
+            obstore.delete(self._store, key)
+
+    def delete_under(self, prefix: str) -> None:
+        """Delete every object in a folder."""
+        with suppress(FileNotFoundError), _reaching_store():
+            for page in obstore.list(self._store, prefix, chunk_size=1000):
+                obstore.delete(self._store, [item["path"] for item in page])

@@ -1,0 +1,128 @@
+"""What every server does now and then: show life, recover work, and clean up."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from regweave.contract.errors import CancelledError, RegweaveError
+from regweave.contract.job import State
+from regweave.runtime import logs, metrics
+from regweave.runtime.backend import Backend, scratch_folder
+from regweave.runtime.jobs import Record
+from regweave.runtime.queues import UNFINISHED, Stage, queue_name, workflow_id
+from regweave.runtime.replicas import BEAT_SECONDS
+
+_SETTLING_SECONDS = 60
+"""How long an artifact may be held by nothing, on its way to a job."""
+
+
+class Sweeper:
+    """Background chores. Any number of servers may do them at once."""
+
+    def __init__(self, backend: Backend, on_health: Callable[[bool], None]) -> None:
+        self._backend, self._on_health = backend, on_health
+        self._stopped = threading.Event()
+        self._heart = threading.Lock()
+
+    def start_beating(self) -> None:
+        """Join the replicas, and keep watch on them."""
+        self._backend.replicas.beat()
+        self._every(BEAT_SECONDS, self._beat)
+
+    def start_chores(self, recover: Callable[[list[str]], None]) -> None:
+        """Begin the chores of a server that has an engine."""
+        self._every(1.0, lambda: self._recover(recover))
+        self._every(3.0, self._restart_lost_jobs)
+        self._every(3.0, self._clean)
+
+    def stop(self) -> None:
+        """Stop, and hand this replica's work to the others."""
+        self._stopped.set()
+        with self._heart, suppress(RegweaveError):
+            self._backend.replicas.leave()
+
+    def _every(self, seconds: float, chore: Callable[[], None]) -> None:
+        def repeat() -> None:
+            failing = False
+            while not self._stopped.is_set():
+                try:
+                    chore()
+                    failing = False
+                except Exception as error:
+                    if not failing:
+                        reason = getattr(error, "reason", "INTERNAL")
+                        logs.event(
+                            "a chore failed", level=logging.WARNING, error=error, reason=reason
+                        )
+                    failing = True
+                self._stopped.wait(seconds)
+
+        threading.Thread(target=repeat, daemon=True).start()
+
+    def _beat(self) -> None:
+        healthy = False
+        try:
+            with self._heart:
+                if not self._stopped.is_set():
+                    self._backend.replicas.beat()
+            self._backend.replicas.remove_dead()
+            healthy = True
+        finally:
+            self._on_health(healthy)
+
+    def _recover(self, recover: Callable[[list[str]], None]) -> None:
+        # In this order, because a replica joins before it takes work.
+        working = {each.executor_id for each in self._backend.queues.find(status="PENDING")}
+        gone = working - self._backend.replicas.alive() - {self._backend.replicas.own_id}
+        if dead := [replica for replica in gone if replica]:
+            logs.event("recovering work", replicas=dead)
+            recover(dead)
+
+    def _restart_lost_jobs(self) -> None:
+        """Make sure that each unfinished job has a workflow that some replica can run."""
+        backend = self._backend
+        live = backend.jobs.live(backend.services)
+        codes = {service: backend.replicas.codes(service) for service in backend.services}
+        for start in range(0, len(live), 500):
+            jobs = {workflow_id(job): job for job in live[start : start + 500]}
+            statuses = {
+                w.workflow_id: w.status for w in backend.queues.find(workflow_ids=list(jobs))
+            }
+            for workflow, job in jobs.items():
+                with suppress(CancelledError):  # It has moved on since it was listed.
+                    self._repair(job, statuses.get(workflow), codes[job.service])
+        depths = backend.queues.depths()
+        for queue in (queue_name(s, stage) for s in backend.services for stage in Stage):
+            metrics.QUEUE_DEPTH.labels(queue).set(depths[queue])
+
+    def _repair(self, job: Record, status: str | None, codes: list[str]) -> None:
+        backend = self._backend
+        if status == "MAX_RECOVERY_ATTEMPTS_EXCEEDED":
+            message = (
+                "Every replica that took this job died. The usual cause is too little memory: "
+                "make the input smaller, or ask for larger replicas."
+            )
+            backend.jobs.finish(job.id, RegweaveError(message, "JOB_KILLS_WORKER"))
+        elif codes and (job.code not in codes or status not in (None, *UNFINISHED)):
+            restarted = backend.jobs.update(
+                job, attempt=job.attempt + 1, stage=Stage.INTAKE, code=codes[0], state=State.QUEUED
+            )
+            logs.event("job restarted", job=job.id, code=codes[0])
+            backend.queues.add_job(restarted, backlog=0)
+        elif status is None:
+            backend.queues.add_job(backend.jobs.update(job, code=job.code), backlog=0)
+
+    def _clean(self) -> None:
+        backend = self._backend
+        for job, user in backend.jobs.abandoned_workspaces():
+            if backend.queues.clear(job):
+                backend.store.delete_under(scratch_folder(user, job))
+                backend.jobs.forget_workspace(job)
+        settled = time.time() - _SETTLING_SECONDS
+        if backend.settings.retention_days is not None:
+            before = time.time() - backend.settings.retention_days * 86400
+            backend.jobs.expire(before)
+            backend.artifacts.expire(min(before, settled))
+        backend.artifacts.collect_all(settled)
