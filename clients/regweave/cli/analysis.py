@@ -35,7 +35,7 @@ class _AnalysisCommand(SectionedCommand):
         if "--Genes" in args:
             at = args.index("--Genes") + 1
             names = list(takewhile(lambda word: not word.startswith("-"), args[at:]))
-            if len(names) > 1 and os.path.isfile(names[-1]):  # noqa: PTH113
+            if len(names) > 1 and os.path.isfile(names[-1]):
                 names.pop()
             if names:
                 args = [*args[:at], ",".join(names), *args[at + len(names) :]]

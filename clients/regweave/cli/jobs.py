@@ -25,11 +25,9 @@ def connect(server: str | None) -> "Client":
     """A client that is closed when the command ends."""
     from regweave.client import Client
 
-    # Before the command name, the address is the group's.
-    parent = click.get_current_context().parent
-    return click.get_current_context().with_resource(
-        Client(server or (parent and parent.params.get("server")))
-    )
+    context = click.get_current_context()
+    of_group = context.parent.params.get("server") if context.parent else None
+    return context.with_resource(Client(server or of_group))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -94,12 +94,12 @@ class Connection:
         message = request if method.client_streaming else request_class(**request)
         return call(message, metadata=self._metadata(), timeout=timeout)
 
-    def call(self, method: Any, **fields: Any) -> Any:
+    def call(self, method: Any, /, **fields: Any) -> Any:
         """Make a call with one request and one response."""
         return self.retrying(lambda: self.start(method, fields, _CALL_SECONDS))
 
-    def stream(self, method: Any, **fields: Any) -> Iterator[Any]:
-        """Yield the responses of a call that can safely start again, from wherever things stand."""
+    def stream(self, method: Any, /, **fields: Any) -> Iterator[Any]:
+        """Yield the responses of a call that can safely start again."""
         responses, finished = None, object()
 
         def advance() -> Any:
@@ -118,7 +118,7 @@ class Connection:
                 responses.cancel()
 
     def retrying(self, action: Callable[[], Value]) -> Value:
-        """Repeat an action while the server is away. A server that never answered gets less time."""
+        """Repeat an action while the server is away. One that never answered gets less time."""
         failed_at = None
         while True:
             try:

@@ -38,7 +38,7 @@ def _room(labels: Sequence[str], font: float) -> float:
 
 def _grid(count: int, width: float, height: float) -> dict[str, Any]:
     """Panels of one size in rows that are about as wide as the page."""
-    columns = max(1, min(count, round(_WIDTH / width)))
+    columns = max(1, min(count, int(_WIDTH / width + 0.2)))
     columns = math.ceil(count / math.ceil(count / columns))
     return {
         "corners": [
@@ -50,7 +50,7 @@ def _grid(count: int, width: float, height: float) -> dict[str, Any]:
 
 
 def circle_order(edges: Table, genes: Sequence[str]) -> list[str]:
-    """Order genes around a circle so that the strongest edges, which come first, join neighbours."""
+    """Order genes around a circle so that the edges that come first join neighbours."""
     chains = {gene: [gene] for gene in genes}
     for a, b in zip(edges["regulator"], edges["target"], strict=True):
         left, right = chains[a], chains[b]
@@ -63,7 +63,7 @@ def circle_order(edges: Table, genes: Sequence[str]) -> list[str]:
 
 def networks(edges: Mapping[str, Table], labels: Mapping[str, str], solid_from: float) -> str:
     """One panel for each network, with the genes of `labels` in the same places in all."""
-    radius = max(110.0, 2.3 * len(labels))
+    radius = max(120.0, 4.0 * len(labels))
     font = 11 if len(labels) <= 30 else 10
     half = radius + _room(list(labels.values()), font) + 10
     angles = {gene: 2 * math.pi * k / len(labels) - math.pi / 2 for k, gene in enumerate(labels)}
@@ -107,7 +107,7 @@ def _point(z: complex) -> str:
 def _arrow(start: complex, end: complex, radius: float, weight: float, sign: int) -> dict[str, Any]:
     """A curve that bows inwards, and to one side so that opposite edges do not coincide."""
     span = end - start
-    bend = (start + end) / 2 * (0.72 - 0.3 * abs(span) / radius) + 0.06j * span
+    bend = (start + end) / 2 * (0.68 - 0.28 * abs(span) / radius) + 0.06j * span
     heading = (end - bend) / abs(end - bend)
     tip = end - 5 * heading
     base = tip - 7 * heading
@@ -123,7 +123,7 @@ def _arrow(start: complex, end: complex, radius: float, weight: float, sign: int
         "head": " ".join(map(_point, head)),
         "colour": _SIGN_COLOURS[int(np.sign(sign))],
         "stroke": round(0.6 + 1.8 * weight, 1),
-        "opacity": round(0.35 + 0.65 * weight, 2),
+        "opacity": round(0.5 + 0.5 * weight, 2),
     }
 
 
@@ -155,7 +155,7 @@ def heat_maps(matrices: Mapping[str, pd.DataFrame], top: float) -> str:
     layout = _grid(len(panels), max(left + cell * columns + 24, 200), above + cell * rows + 20)
     return render(
         "heat_maps.svg", panels=panels, cell=cell, font=font, left=round(left), above=round(above),
-        rows=[_short(name) for name in first.index], columns=[_short(name) for name in first.columns],
+        rows=list(map(_short, first.index)), columns=list(map(_short, first.columns)),
         shades=shades, top=top, **layout,
     )  # fmt: skip
 

@@ -1,5 +1,6 @@
 """The reports of `infer` and `threshold`."""
 
+import math
 from collections.abc import Mapping
 from itertools import islice
 
@@ -15,7 +16,7 @@ from regweave.report._page import Page, Section
 
 _MOST_GENES = 48
 _MOST_PANELS = 24
-_MOST_ARROWS = 150
+_MOST_ARROWS = 60
 _MOST_ROWS = 20
 _FAINT = 0.25
 _DIFFERENT = 0.25
@@ -36,7 +37,7 @@ def _labels(networks: Mapping[str, Network]) -> dict[str, str]:
 
 def _strongest(networks: Mapping[str, Network]) -> Table:
     """The best edges of all networks together. Each network has its best first."""
-    heads = pd.concat([network.edges.head(_MOST_ARROWS * 4) for network in networks.values()])
+    heads = pd.concat([network.edges.head(_MOST_ARROWS * 10) for network in networks.values()])
     return heads.sort_values("weight", ascending=False, kind="stable")
 
 
@@ -89,7 +90,7 @@ def _heat_section(networks: Mapping[str, Network]) -> Section:
         for name, network in shown.items()
     }
     best = _strongest(shown)["weight"].iloc[0]
-    top = next(limit for limit in (0.05, 0.1, 0.25, 0.5, 1.0) if best <= limit)
+    top = math.ceil(20 * best) / 20
     return Section(
         "Edge probabilities",
         "The same genes, with targets in rows and regulators in columns. "
@@ -142,12 +143,12 @@ def _trust_section(result: Result) -> Section:
     prior = Gamma(*result.options["temperature_prior"])
     return Section(
         "How far to trust it",
-        f"Without any data, each of the {summary['possible_edges']:,} possible edges would have a "
-        f"probability of about {summary['prior_edge_probability']:.2g}; only values well above that "
-        "come from the data. Probabilities and expected errors assume the model: a regulator that "
-        "was not measured, or a shared trend in time, can make a false edge look certain. A "
-        f"temperature above the prior's mean of {prior.shape * prior.scale:g} says that a condition "
-        "follows the hypernetwork closely.",
+        f"Without any data, each of the {summary['possible_edges']:,} possible edges would have "
+        f"a probability of about {summary['prior_edge_probability']:.2g}; only values well above "
+        "that come from the data. Probabilities and expected errors assume the model: a regulator "
+        "that was not measured, or a shared trend in time, can make a false edge look certain. A "
+        f"temperature above the prior's mean of {prior.shape * prior.scale:g} says that a "
+        "condition follows the hypernetwork closely.",
         table=[
             [
                 "network",
@@ -164,11 +165,15 @@ def _trust_section(result: Result) -> Section:
 def _methods(result: Result) -> str:
     options, summary = result.options, result.summary
     sentences = {
-        "counts": "Genes with few counts were removed, and counts were divided by size factors and log2-transformed. ",
+        "counts": "Genes with few counts were removed, and counts were "
+        "divided by size factors and log2-transformed. ",
         "linear": "Values were log2-transformed. ",
     }.get(summary["input_scale"], "")
     if options["top"]:
-        sentences += f"Up to {options['top']} genes were chosen by a moderated F statistic across times and conditions. "
+        sentences += (
+            f"Up to {options['top']} genes were chosen by a moderated F statistic "
+            "across times and conditions. "
+        )
     sentences += {
         "independent": "Any replicates were averaged at each time. ",
         "series": "Each replicate was followed as its own series. ",
@@ -184,7 +189,8 @@ def _methods(result: Result) -> str:
     )
     return (
         f"{sentences}Networks of {counted(summary['targets'], 'target')} and "
-        f"{counted(summary['regulators'], 'regulator')} in {counted(summary['conditions'], 'condition')} "
+        f"{counted(summary['regulators'], 'regulator')} in "
+        f"{counted(summary['conditions'], 'condition')} "
         "were inferred by hierarchical causal structure identification (Penfold et al., 2012) in "
         f"regweave {result.version}, {steps}. Each gene had at most "
         f"{counted(options['depth'], 'parent')}. The Gaussian-process hyperparameters had "
@@ -231,7 +237,8 @@ def threshold_page(result: Result) -> Page:
     rule = (
         f"Edges of posterior probability {options['threshold']:g} or more were kept"
         if options["fdr"] is None
-        else f"The most probable edges were kept, up to an expected false discovery rate of {options['fdr']:g}"
+        else "The most probable edges were kept, up to an expected false discovery rate "
+        f"of {options['fdr']:g}"
     )
     rows = [
         [k, f"{n:,}", f"{summary['expected_false_edges'][k]:.1f}"]

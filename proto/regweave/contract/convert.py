@@ -115,7 +115,7 @@ def _matrix(value: Any) -> ExpressionMatrix | None:
         return None
     numeric = np.array([pd.api.types.is_numeric_dtype(kind) for kind in value.dtypes], dtype=bool)
     for position in np.flatnonzero(~numeric):
-        column = value.iloc[:, position]
+        column: pd.Series[Any] = value.iloc[:, int(position)]
         is_number = pd.to_numeric(column, errors="coerce").notna()
         text = column[column.notna() & ~is_number]
         if is_number.any() and len(text):

@@ -89,6 +89,8 @@ def as_failure(error: Exception) -> RegweaveError:
         return error
     if isinstance(error, MemoryError):
         return RegweaveError("The server ran out of memory. Make the job smaller.", "OUT_OF_MEMORY")
+    if isinstance(error, ModuleNotFoundError):
+        return StateError(f"This server lacks {error.name}, which that needs.", "LIBRARY_MISSING")
     return RegweaveError(
         f"The server failed with {type(error).__name__}. Its log says where.", "INTERNAL"
     )

@@ -138,7 +138,7 @@ INFER = Analysis(
         Input(
             "courses",
             Kind.EXPRESSION,
-            "Genes in rows, under a row of conditions and a row of times; or a matrix with a sheet.",
+            "Genes in rows, under a row of conditions and one of times; or a matrix with a sheet.",
             aliases=("--Input",),
         ),
         SHEET,

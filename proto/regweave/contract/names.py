@@ -69,7 +69,7 @@ class Names:
         return self._exact[name]
 
     def match(self, wanted: Iterable[str], source: str, notes: Notes) -> dict[str, list[int]]:
-        """The positions of each name that is found. Reports the overlap, and refuses an empty one."""
+        """The positions of each name that is found. Reports the overlap."""
         wanted = list(dict.fromkeys(wanted))
         found, inexact = {}, 0
         for name in wanted:

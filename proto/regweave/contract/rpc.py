@@ -106,11 +106,6 @@ def error_of(call: Any) -> errors.RegweaveError | None:
     return None
 
 
-def state_number(state: State) -> int:
-    """A state as a JobState."""
-    return int(jobs_pb2.JobState.Value(f"JOB_STATE_{state.name}"))
-
-
 def job_from(message: jobs_pb2.Job) -> Job:
     """A job message as a value."""
     error = message.error

@@ -22,7 +22,7 @@ def _sample_spellings(name: str) -> set[str]:
 
 
 def join_sheet(matrix: ExpressionMatrix, sheet: Table, notes: Notes) -> tuple[Table, str]:
-    """The matrix's samples that the sheet lists, with its columns; and the column that named them."""
+    """The samples that the sheet lists, with its columns; and the column that names them."""
     index = Names(list(matrix.samples.index), (), _sample_spellings, lambda a, b: True)
     sheet = sheet.drop_duplicates()
     if sheet.empty:
@@ -105,7 +105,8 @@ def keep_where(samples: Table, clauses: Sequence[str], notes: Notes) -> Table:
         column = find_column(samples, name)
         if _comparable(value) not in set(map(_comparable, samples[column])):
             raise InputError(
-                f"No sample has {column}={value}. The values are: {some(samples[column].unique(), 12)}.",
+                f"No sample has {column}={value}. "
+                f"The values are: {some(samples[column].unique(), 12)}.",
                 "NO_SAMPLES",
                 column=column,
                 value=value,

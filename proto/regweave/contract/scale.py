@@ -18,7 +18,7 @@ _EXPRESSED_SAMPLES = 3
 
 @dataclass(frozen=True)
 class LogMatrix:
-    """A matrix seen on a log scale. Values are converted as they are read, so sparse stays sparse."""
+    """A matrix on a log scale. Values are converted as they are read, so sparse stays sparse."""
 
     matrix: ExpressionMatrix
     scale: str

@@ -60,7 +60,7 @@ def _slices(table: Table) -> Iterator[Table]:
     """Runs of rows that each fill about one part. Always at least one."""
     sizes = np.zeros(len(table) + 1)
     for _, column in table.items():
-        is_text = column.dtype == object
+        is_text = column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype)
         sizes[1:] += 4 + np.fromiter(map(len, column), float, len(column)) if is_text else 8
     bounds = np.flatnonzero(np.diff(np.cumsum(sizes) // _PART_BYTES)).tolist()
     for start, stop in zip([0, *bounds], [*bounds, len(table)], strict=True):
@@ -158,7 +158,8 @@ def _annotations(names: list[str], parts: list[pb.Table], axis: str) -> Table:
 
 
 def _matrix(parts: Iterator[pb.ExpressionMatrix]) -> ExpressionMatrix:
-    samples, genes, sample_parts, gene_parts, values, columns = [], [], [], [], [], []
+    samples: list[str] = []
+    genes, sample_parts, gene_parts, values, columns = [], [], [], [], []
     notes, sparse = Notes(), False
     for part in parts:
         samples += part.samples

@@ -43,7 +43,7 @@ def tidy_genes(
     dates = _dates(names)
     if dates.any():
         if not options.drop_dates:
-            found = some(f"{names[row]} ({place(row)})" for row in np.flatnonzero(dates))
+            found = some(f"{names[row]} ({place(row)})" for row in np.flatnonzero(dates).tolist())
             raise source.error(
                 f"a spreadsheet turned gene names into dates: {found}. The names cannot be "
                 "recovered (1-Mar was MARCH1 or MARC1). Correct them, or give --drop-dates.",

@@ -33,7 +33,7 @@ _CLEAR_TIME_WORDS = {word for word in TIME_WORDS if len(word) > 3 and word != "m
 
 @dataclass
 class Layout:
-    """A matrix's layout. Columns are counted from the file's first, whether or not that is empty."""
+    """A matrix's layout. Columns are counted from the file's first, even if that is empty."""
 
     labels: list[str]
     """The header cell of each column."""

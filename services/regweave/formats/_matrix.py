@@ -43,6 +43,7 @@ def read_matrix(grid: Grid, kind: Kind, options: ReadOptions) -> ExpressionMatri
     def column_place(column: int) -> str:
         return f"column {layout.values[column] + 1}"
 
+    places: tuple[Callable[[int], str], ...]
     if options.samples_in_rows:
         values, genes, samples, places = values.T, columns, rows, (column_place, row_place)
     else:
@@ -68,7 +69,7 @@ def read_edge_matrix(grid: Grid, options: ReadOptions) -> Network:
 
 def _check_unique(grid: Grid, axis: Table, place: Callable[[int], str]) -> None:
     for name in axis.index[axis.index.duplicated()][:1]:
-        places = some(map(place, np.flatnonzero(axis.index == name)))
+        places = some(map(place, np.flatnonzero(axis.index == name).tolist()))
         raise grid.error(f"{name} names more than one: {places}.", "DUPLICATE_NAMES", names=name)
 
 
@@ -80,11 +81,11 @@ def _notation(grid: Grid, layout: Layout, options: ReadOptions) -> Notation:
         return Notation("," + native, None if native else ".")
     body = [row for row in grid.head if row.line >= layout.first_line]
     cells = [cell for row in body for k in layout.values if looks_numeric(cell := row.cells[k])]
-    if cell := ambiguous_mark(cells, ",." if grid.delimiter == ";" else ","):
-        line = next(row.line for row in body if cell in map(str.strip, row.cells))
+    if unclear := ambiguous_mark(cells, ",." if grid.delimiter == ";" else ","):
+        line = next(row.line for row in body if unclear in map(str.strip, row.cells))
         raise grid.error(
-            f"the mark in {cell} ({grid.place(line)}) could be a decimal mark or group thousands. "
-            "Name the file's decimal mark with --decimal point or --decimal comma.",
+            f"the mark in {unclear} ({grid.place(line)}) could be a decimal mark or group "
+            "thousands. Name the decimal mark with --decimal point or --decimal comma.",
             "AMBIGUOUS_NUMBER",
         )
     commas, points = (sum(mark in cell for cell in cells) for mark in ",.")
@@ -133,8 +134,8 @@ def _read_body(grid: Grid, layout: Layout, notation: Notation) -> tuple[Floats, 
     for at, column in np.argwhere(np.isinf(values))[:1]:
         k = layout.values[column]
         raise grid.error(
-            f"column {layout.labels[k]} is infinite on {grid.place(lines[at], k)} ({rows.index[at]}). "
-            "If that is the log of zero, give the values before the log instead.",
+            f"column {layout.labels[k]} is infinite on {grid.place(lines[at], k)} "
+            f"({rows.index[at]}). If that is the log of zero, give the values before the log.",
             "INFINITE_VALUE",
             line=lines[at],
         )

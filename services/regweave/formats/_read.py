@@ -62,7 +62,7 @@ def _open(
 ) -> tuple[Source, ReadOptions]:
     text = os.fspath(path)
     book, _, worksheet = text.rpartition("#")
-    if book and not os.path.lexists(text) and os.path.isfile(book):  # noqa: PTH113
+    if book and not os.path.lexists(text) and os.path.isfile(book):
         text, options = book, options | {"worksheet": worksheet}
     return Source(Path(text), name or text), ReadOptions.of(options)
 
@@ -79,7 +79,7 @@ def _read(source: Source, kind: Kind, options: ReadOptions) -> Data:
             return read_edges(source, options)
         case Kind.NETWORK:
             return read_edge_matrix(load(source, options.worksheet), options)
-    if os.path.isdir(source.path):  # noqa: PTH112
+    if os.path.isdir(source.path):
         return read_10x(source, options)
     if is_h5ad(source):
         return read_h5ad(source, options)
@@ -94,7 +94,7 @@ def guess_kind(path: str | os.PathLike[str], worksheet: str | None = None) -> Ki
         return by_suffix[source.suffix]
     if source.suffix in (".gmt", ".gaf", ".fcs"):
         raise source.error(f"no analysis reads {source.suffix} files.", "WRONG_KIND")
-    if os.path.isdir(source.path) or is_h5ad(source):  # noqa: PTH112
+    if os.path.isdir(source.path) or is_h5ad(source):
         return Kind.EXPRESSION
     grid = load(source, options.worksheet)
     header, last = grid.head[grid.titles], grid.head[-1]
@@ -105,11 +105,8 @@ def guess_kind(path: str | os.PathLike[str], worksheet: str | None = None) -> Ki
         return Kind.NETWORK
     if len(header.filled) == len(cells) == 1 or (words == [False, True] and is_whole(cells[0])):
         return Kind.GENE_LIST
-    if (
-        ({*SAMPLE_COLUMNS, "time"} & set(labels)
-        and "condition" in labels)
-        or (labels[0] == "sample"
-        and any(words[1:]))
+    if ({*SAMPLE_COLUMNS, "time"} & set(labels) and "condition" in labels) or (
+        labels[0] == "sample" and any(words[1:])
     ):
         return Kind.SHEET
     is_pairs = len(cells) <= 3 and len(header.filled) <= 3 and all(words[:2])

@@ -47,7 +47,7 @@ def write(data: Data, file: IO[bytes], form: str) -> None:
         headers, blocks = [list(table.columns)], _blocks(table)
     if form == "xlsx":
         return _write_workbook(headers, blocks, file)
-    text = io.TextIOWrapper(file, encoding="utf-8", newline="")  # type: ignore[type-var]
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
     writer = csv.writer(text, delimiter="\t" if form == "tsv" else ",", lineterminator="\n")
     writer.writerows([_guarded(cell) for cell in header] for header in headers)
     for block in blocks:

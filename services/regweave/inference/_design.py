@@ -112,8 +112,9 @@ def _series(rows: Table, name: str) -> Series:
     times, which = np.unique(rows["time"].to_numpy(), return_inverse=True)
     if len(times) < _FEWEST_TIMES:
         raise InputError(
-            f"The series {name} has {counted(len(times), 'time')} ({some(f'{t:g}' for t in times)}), "
-            f"and hCSI needs at least {_FEWEST_TIMES}. Leave it out with --where, or check its label.",
+            f"The series {name} has {counted(len(times), 'time')} "
+            f"({some(f'{t:g}' for t in times)}), and hCSI needs at least {_FEWEST_TIMES}. "
+            "Check its label, or leave it out.",
             "SHORT_SERIES",
             series=name,
         )
@@ -136,8 +137,9 @@ def _group(table: Table, options: InferOptions, notes: Notes) -> Design:
     if options.replicates == "series":
         if len(unlabelled := table["condition"][table["replicate"] == ""].unique()):
             raise InputError(
-                f"--replicates series needs a replicate label on every sample, and {some(unlabelled)} "
-                "lack them. Add a replicate column to the sheet, or give --replicate-separator.",
+                f"--replicates series needs a replicate label on every sample, and there are none "
+                f"in {some(unlabelled)}. Add a replicate column to the sheet, or give "
+                "--replicate-separator.",
                 "NO_REPLICATE_LABELS",
                 conditions=some(unlabelled),
             )
@@ -149,9 +151,7 @@ def _group(table: Table, options: InferOptions, notes: Notes) -> Design:
 
     most = max(len(c) for runs in series.values() for run in runs for c in run.columns)
     if most > 1:
-        notes.say(
-            f"Times repeat, so these are replicates: took the mean of up to {most} at a time."
-        )
+        notes.say(f"Took the mean of up to {most} replicates at each time.")
     stems = {name.rpartition(":")[0] for name in names}
     if not options.replicate_separator and "" not in stems and len(stems) < len(names):
         notes.say(

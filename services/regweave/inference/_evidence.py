@@ -106,7 +106,9 @@ def log_evidence(
 def _signal_table(power: float, low: int, high: int) -> Floats:
     """Tabulate log ∫ u^power exp(-z / 2u² - u) dlog u for z from 2^low to 2^high."""
     position = np.arange(((high - low) << TABLE_BITS) + 2)
-    z = np.ldexp(1 + position % 2**TABLE_BITS / 2**TABLE_BITS, low + (position >> TABLE_BITS))
+    z: Floats = np.ldexp(
+        1 + position % 2**TABLE_BITS / 2**TABLE_BITS, low + (position >> TABLE_BITS)
+    )
     _integrate_signal(power, z)
     return z
 

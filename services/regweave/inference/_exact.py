@@ -4,7 +4,8 @@ import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,7 +63,7 @@ class ExactMethod:
 
     def _finishing_seconds(self) -> Floats:
         each = self._sets * _SECONDS_PER_FINISHED_SET + self._options.draws * _SECONDS_PER_DRAW
-        return (each + _SECONDS_PER_FINISHED_NETWORK) * (len(self._conditions) + 1)
+        return np.asarray((each + _SECONDS_PER_FINISHED_NETWORK) * (len(self._conditions) + 1))
 
     def estimate(self) -> Estimate:
         """The run's cost, from the number of sets."""
@@ -99,7 +100,7 @@ class ExactMethod:
         parents = workers.share(np.ascontiguousarray(pairs[:, 1]))
         offsets = workers.share(np.append(0, np.cumsum(self._candidates)))
         data = [(workers.share(c.before), workers.share(c.after)) for c in self._conditions]
-        finished = []
+        finished: list[tuple[Any, ...]] = []
         for block in _runs(self._sets * len(self._conditions), _BLOCK_VALUES):
             slots = np.append(0, np.cumsum(self._sets[block])).astype(np.int64)
             evidence = np.zeros((len(self._conditions), slots[-1]))
@@ -130,7 +131,7 @@ class ExactMethod:
             for size in range(self._options.depth, -1, -1):
                 total = sum(math.comb(count, size) for count in self._candidates[children].tolist())
                 bounds = np.linspace(0, total, math.ceil(total / length) + 1, dtype=int).tolist()
-                for start, stop in zip(bounds, bounds[1:], strict=False):
+                for start, stop in pairwise(bounds):
                     rest = (children, first_slots, size, start, stop, *self._options.prior)
                     yield observed[group[0]], rest, (stop - start) * self._rates[c]
 

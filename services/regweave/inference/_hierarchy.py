@@ -3,7 +3,8 @@
 With its temperature integrated out, P(s | h) depends only on the sizes of the two sets and on how
 many genes they share. Writing exp(2β |s ∩ h|) as a sum over the subsets t of s ∩ h gives
 
-    P(s | h) = Σ_t W[|h|, |s|, |t|],  where  W[a, b, i] = E[exp(-β(a + b)) (exp(2β) - 1)^i / Z(a, β)].
+    P(s | h) = Σ_t W[|h|, |s|, |t|],  where
+    W[a, b, i] = E[exp(-β(a + b)) (exp(2β) - 1)^i / Z(a, β)].
 
 So a sum over all s needs only the totals, by size, of the sets that contain each subset of h. That
 takes time linear in the number of sets, and every term is positive.
@@ -106,7 +107,7 @@ class Hierarchy:
         return mixed
 
     def posterior(self, evidence: Floats) -> Posterior:
-        """Combine the evidence, which is (conditions, sets), each row scaled to a largest value of 1."""
+        """Combine the evidence, (conditions, sets), whose rows each have a largest value of 1."""
         marginal, moment = np.empty((2, *evidence.shape))
         for c, row in enumerate(evidence):
             totals = self._totals(row)

@@ -93,12 +93,11 @@ def infer(
         outputs = Outputs(method.run(pairs, pool), genes, pairs, conditions, list(design.series))
 
     networks = outputs.networks()
-    summary = _summarise(genes, networks, settings.depth) | {"input_scale": logs.scale}
+    summary = _summarise(genes, networks, settings.depth)
+    summary["input_scale"] = logs.scale
     return InferenceResult(
         analysis=INFER.name,
-        headline=f"hCSI on {counted(len(genes.names), 'gene')} in "
-        f"{counted(len(conditions), 'condition')}: the hypernetwork has "
-        f"{counted(summary['likely_edges'][HYPERNETWORK], 'edge')} of probability {LIKELY} or more.",
+        headline=_headline(summary, networks[HYPERNETWORK]),
         options=settings.as_dict(),
         inputs=convert.digests(inputs),
         summary=summary,
@@ -130,3 +129,14 @@ def _summarise(genes: Selection, networks: dict[str, Network], depth: int) -> di
         "likely_edges": {name: len(weights) for name, weights in likely.items()},
         "expected_false_edges": {name: math.fsum(1 - weights) for name, weights in likely.items()},
     }
+
+
+def _headline(summary: dict[str, Any], shared: Network) -> str:
+    regulator, target, weight, _ = shared.edges.iloc[0]
+    return (
+        f"hCSI on {counted(summary['genes'], 'gene')} in "
+        f"{counted(summary['conditions'], 'condition')}. The hypernetwork has "
+        f"{counted(summary['likely_edges'][HYPERNETWORK], 'edge')} of probability {LIKELY} or "
+        f"more. Its best is {regulator} -> {target}, at {weight:.2f}, where chance is "
+        f"{summary['prior_edge_probability']:.2g}."
+    )

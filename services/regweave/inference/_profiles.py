@@ -25,7 +25,7 @@ class Profiles(NamedTuple):
 
 
 def profiles(matrix: LogMatrix, rows: Indices, series: Sequence[Series]) -> Profiles:
-    """Summarise the replicates at each time. They are summed in sorted order, whatever their labels."""
+    """Summarise the replicates at each time, summed in sorted order whatever their labels."""
     groups = [columns for run in series for columns in run.columns]
     found = Profiles(*np.empty((3, len(rows), len(groups))))
     bounds = np.cumsum([len(columns) for columns in groups])[:-1]

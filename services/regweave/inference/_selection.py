@@ -12,7 +12,7 @@ from regweave.contract.names import Genes
 from regweave.contract.result import Notes
 from regweave.contract.scale import LogMatrix
 from regweave.inference._design import Design
-from regweave.inference._profiles import profiles, response, varies
+from regweave.inference._profiles import Profiles, profiles, response, varies
 
 _MOST_IDLE_GENES = 1000
 """Up to this many genes stay in the results even if no allowed edge touches them."""
@@ -88,7 +88,7 @@ def select(
     if not varied.all():
         notes.say(f"Dropped as constant or missing: {some(names[rows[~varied]])}.")
     rows = rows[varied]
-    scores = response(points._make(a[varied] for a in points), design.pooled) if len(rows) else rows
+    scores = response(Profiles(*(a[varied] for a in points)), design.pooled) if len(rows) else rows
 
     if top and top < len(rows):
         best = np.zeros(len(rows), dtype=bool)

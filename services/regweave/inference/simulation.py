@@ -49,7 +49,7 @@ def simulate(
     effects = np.zeros((genes, regulators or genes))
     for target in range(genes):
         pool = np.setdiff1d(np.arange(effects.shape[1]), target)
-        parents = rng.choice(pool, min(len(pool), rng.integers(1, 3)), replace=False)
+        parents = rng.choice(pool, min(len(pool), int(rng.integers(1, 3))), replace=False)
         effects[target, parents] = rng.choice([-1, 1], len(parents)) * rng.uniform(0.8, 1.2)
     baseline = rng.uniform(6, 10, (genes, 1))
 
@@ -57,7 +57,7 @@ def simulate(
     for c in range(conditions):
         name = _CONDITIONS[c] if conditions <= len(_CONDITIONS) else f"condition{c + 1:02}"
         own = networks[name] = effects.copy()
-        for target in np.flatnonzero(rng.random(genes) < _REWIRED):
+        for target in np.flatnonzero(rng.random(genes) < _REWIRED).tolist():
             own[target, np.flatnonzero(own[target])[:1]] = 0
         states = _trajectory(own, times, rng) + baseline
         for step, replicate in np.ndindex(times, replicates):
@@ -85,7 +85,7 @@ def _trajectory(effects: Floats, times: int, rng: np.random.Generator) -> Floats
 
 
 def as_counts(courses: Table, *, quiet_genes: int, seed: int = 0) -> tuple[Table, Table]:
-    """Sequence a simulation: raw counts of its genes among others that never respond, and a sheet."""
+    """Raw counts of simulated genes among others that never respond, and their sample sheet."""
     rng = np.random.default_rng(seed)
     quiet = np.tile(rng.normal(5, 3, (quiet_genes, 1)), courses.shape[1])
     means = 2 ** np.vstack([courses.to_numpy(), quiet]) * rng.lognormal(0, 0.3, courses.shape[1])
@@ -110,5 +110,6 @@ def example(seed: int) -> tuple[dict[str, Data], list[str]]:
     return files, [
         "regweave infer courses.csv -o results",
         "regweave threshold results/hcsi_*.csv --fdr 0.1 -o results",
-        "regweave infer counts.tsv --sheet samples.xlsx --regulators regulators.txt --top 15 -o from_counts",
+        "regweave infer counts.tsv --sheet samples.xlsx --regulators regulators.txt "
+        "--top 15 -o from_counts",
     ]

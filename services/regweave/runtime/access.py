@@ -82,8 +82,8 @@ class Tokens:
         for row in self._database.rows(query):
             return Caller(row.owner, row.operator)
         raise AccessError(
-            f"The token is {'wrong or revoked' if token else 'missing'}. Set REGWEAVE_TOKEN, or send "
-            "the metadata 'authorization: Bearer TOKEN'."
+            f"The token is {'wrong or revoked' if token else 'missing'}. Set REGWEAVE_TOKEN, "
+            "or send the metadata 'authorization: Bearer TOKEN'."
         )
 
     def ensure_local(self) -> None:

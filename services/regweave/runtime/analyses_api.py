@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -93,7 +93,7 @@ class AnalysesApi:
             backend.queues.add_job(job, backlog)
         if job.request_digest != digest:
             raise InputError(
-                f"The request_id {request.request_id!r} was used for a different request, job {job.id}.",
+                f"The request_id {request.request_id!r} belongs to another request, job {job.id}.",
                 "REQUEST_ID_REUSED",
                 id=job.id,
             )
@@ -142,7 +142,7 @@ class AnalysesApi:
             raise InputError(f"{main} is required.", "MISSING_INPUT", input=main)
         return inputs
 
-    def _fill_in(self, caller: Caller, outputs: list[jobs_pb2.Output]) -> None:
+    def _fill_in(self, caller: Caller, outputs: Iterable[jobs_pb2.Output]) -> None:
         """Put the smallest outputs into the answer itself."""
         room = _INLINE_BYTES
         for output in sorted(outputs, key=lambda each: each.artifact.size_bytes):

@@ -69,22 +69,19 @@ class Engine:
         DBOS.listen_queues(self._queues)
         DBOS.launch()
         for service in backend.services:
-            for stage, limits in (
-                (Stage.INTAKE, {"worker_concurrency": 2 + 2 * cores, "polling_interval_sec": 0.1}),
-                (
-                    Stage.JOBS,
-                    {
-                        "worker_concurrency": _LARGE_JOBS,
-                        "partition_worker_concurrency": _LARGE_JOBS_OF_A_USER,
-                        "polling_interval_sec": 0.25,
-                    },
-                ),
+            for stage, at_once, of_one_user, poll in (
+                (Stage.INTAKE, 2 + 2 * cores, None, 0.1),
+                (Stage.JOBS, _LARGE_JOBS, _LARGE_JOBS_OF_A_USER, 0.25),
                 # Twice the cores, so that the next shard is already here when one ends.
-                (Stage.SHARDS, {"worker_concurrency": 2 * cores, "polling_interval_sec": 0.25}),
+                (Stage.SHARDS, 2 * cores, None, 0.25),
             ):
                 DBOS.register_queue(
-                    queue_name(service, stage), on_conflict="always_update", **limits
-                )  # type: ignore[arg-type]
+                    queue_name(service, stage),
+                    worker_concurrency=at_once,
+                    partition_worker_concurrency=of_one_user,
+                    polling_interval_sec=poll,
+                    on_conflict="always_update",
+                )
         backend.queues.wake = self._wake
 
     def _wake(self, queue: str) -> None:

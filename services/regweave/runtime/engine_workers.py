@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from typing import Any, cast
 
@@ -66,15 +67,10 @@ class EngineWorkers(Workers):
             return
         waiting: deque[tuple[str, str, float]] = deque()
         for batch in chain(first, batches):
-            digest = self._send(
-                payload.pack(
-                    [shard_name(shard), self._job.code, [t.args for t in batch]],
-                    self._send_shared(),
-                )
-            )
-            workflow = self._insist(
-                lambda: self._backend.queues.add_shard(self._job, digest, self._queued)
-            )
+            calls = [shard_name(shard), self._job.code, [task.args for task in batch]]
+            digest = self._send(payload.pack(calls, self._send_shared()))
+            add = partial(self._backend.queues.add_shard, self._job, digest, self._queued)
+            workflow = self._insist(add)
             self._queued += 1
             waiting.append((workflow, digest, sum(task.seconds for task in batch)))
             self._advance(0)
@@ -117,7 +113,7 @@ class EngineWorkers(Workers):
         while waiting and waiting[0][0] in ended:
             _, digest, seconds = waiting.popleft()
             key = f"{self._folder}/{digest}.out"
-            content = self._insist(lambda: self._backend.store.get_checked(key))  # noqa: B023
+            content = self._insist(partial(self._backend.store.get_checked, key))
             self._advance(seconds)
             yield from (cast(Any, tuple(output)) for output in payload.unpack(content))
 

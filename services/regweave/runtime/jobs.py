@@ -108,7 +108,9 @@ class Jobs:
         update = sa.update(jobs).where(jobs.c.id == job, _LIVE).values(changes)
         for ended in self._database.rows(update.returning(jobs.c.analysis, jobs.c.owner)):
             metrics.JOBS.labels(ended.analysis, changes["state"]).inc()
-            cause = {"reason": outcome.reason} if isinstance(outcome, RegweaveError) else {}
+            cause: dict[str, Any] = (
+                {"reason": outcome.reason} if isinstance(outcome, RegweaveError) else {}
+            )
             logs.event(f"job {changes['state']}", job=job, user=ended.owner, **cause)
 
     def delete(self, job: str) -> list[str]:

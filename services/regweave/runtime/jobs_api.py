@@ -8,7 +8,6 @@ from typing import Any
 
 import grpc
 
-from regweave.contract import rpc
 from regweave.contract.errors import StateError
 from regweave.contract.job import State
 from regweave.runtime import logs
@@ -29,7 +28,7 @@ def job_message(job: Record, caller: Caller) -> pb.Job:
         analysis=job.analysis,
         description=job.description if own else "",
         user=job.owner,
-        state=rpc.state_number(State(job.state)),
+        state=f"JOB_STATE_{State(job.state).name}",
         progress=job.progress,
         create_time=datetime.fromtimestamp(job.created, UTC),
         finish_time=datetime.fromtimestamp(job.finished, UTC) if job.finished else None,

@@ -116,10 +116,10 @@ class Sweeper:
 
     def _clean(self) -> None:
         backend = self._backend
-        for job, user in backend.jobs.abandoned_workspaces():
-            if backend.queues.clear(job):
-                backend.store.delete_under(scratch_folder(user, job))
-                backend.jobs.forget_workspace(job)
+        for left in backend.jobs.abandoned_workspaces():
+            if backend.queues.clear(left.job):
+                backend.store.delete_under(scratch_folder(left.owner, left.job))
+                backend.jobs.forget_workspace(left.job)
         settled = time.time() - _SETTLING_SECONDS
         if backend.settings.retention_days is not None:
             before = time.time() - backend.settings.retention_days * 86400

@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: install demo test test-all lint bench up down pin
+
+install: $(INSTALLED)
+
+# Installing also generates the gRPC stubs, so it follows the .proto files.
+$(INSTALLED): pyproject.toml requirements.txt $(wildcard proto/regweave/v1/*.proto)
+	@$(PYTHON) -c 'import sys; sys.exit("regweave needs Python 3.11 or later: try make PYTHON=python3.11" * (sys.version_info < (3, 11)) or None)'
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint requirements.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q proto services clients
+	touch $@
+
+demo: install
+	$(BIN)/regweave example inference -o demo > /dev/null
+	$(BIN)/regweave infer demo/courses.csv -o demo/results
+	$(BIN)/regweave threshold demo/results/hcsi_*.csv --threshold 0.5 -o demo/results
+
+test: install
+	$(BIN)/pytest -m 'not cluster'
+
+test-all: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: install
+	$(BIN)/python -m tests.performance $(ONLY)
+
+up:
+	deploy/compose/up
+
+down:
+	deploy/compose/down
+
+# Needs uv.
+pin:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--extra dev --output-file requirements.txt pyproject.toml

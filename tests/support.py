@@ -1,0 +1,125 @@
+"""The real command and real servers, as processes."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from regweave.client import Client
+
+COMMAND = str(Path(sys.executable).with_name("regweave"))
+ROOT = Path(__file__).parents[1]
+
+
+def environment(**variables):
+    """This process's environment without any regweave setting, plus the given ones."""
+    clean = {k: v for k, v in os.environ.items() if not k.startswith("REGWEAVE_")}
+    return clean | {name: str(value) for name, value in variables.items()}
+
+
+def start(*words, cwd=None, env=None):
+    return subprocess.Popen(
+        [COMMAND, *map(str, words)],
+        cwd=cwd,
+        env=environment(**env or {}),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+    )
+
+
+def finish(process, status=0, timeout=300):
+    """Wait for a command, and check its exit status."""
+    try:
+        out, err = process.communicate(timeout=timeout)
+    finally:
+        process.kill()
+    assert process.returncode == status, err
+    assert "Traceback" not in err
+    return subprocess.CompletedProcess(process.args, status, out, err)
+
+
+def regweave(*words, status=0, cwd=None, env=None):
+    """Run the command, and check its exit status."""
+    return finish(start(*words, cwd=cwd, env=env), status)
+
+
+def files_of(folder):
+    """A result folder's bytes by name. Only the timings in run.json may differ between runs."""
+    found = {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+    for name in [name for name in found if name.endswith("run.json")]:
+        found[name] = json.dumps(json.loads(found[name]) | {"timings": None}).encode()
+    assert found
+    return found
+
+
+def eventually(condition, timeout=60):
+    """Wait until a function returns something true, and return that."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return value
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Server:
+    """`regweave serve` on loopback. It keeps its address and its log across restarts."""
+
+    def __init__(self, folder, *services, command=(COMMAND,), **settings):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.home, self.log = folder / "home", folder / "log"
+        self.address = f"127.0.0.1:{free_port()}"
+        self.settings = {"REGWEAVE_HOME": self.home, **settings}
+        self.env = {"REGWEAVE_HOME": self.home, "REGWEAVE_SERVER": self.address}
+        self._words = [*command, "serve", *services, "--listen", self.address]
+        self.process = None
+
+    def launch(self):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                self._words, env=environment(**self.settings), stdout=subprocess.PIPE, stderr=log
+            )
+        return self
+
+    def ready(self):
+        assert self.process.stdout.readline().startswith(b"Serving"), self.log.read_text()
+        return self
+
+    def start(self):
+        return self.launch().ready()
+
+    def stop(self, how=signal.SIGKILL):
+        self.process.send_signal(how)
+        self.process.communicate(timeout=60)
+        return self.process.returncode
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        if self.process.poll() is None:
+            self.stop()
+
+    @property
+    def token(self):
+        return (self.home / "token").read_text().strip()
+
+    def client(self, token=None, **more):
+        return Client(self.address, token=token or self.token, **more)
+
+    def events(self, message=None):
+        """The lines of the log, or those with one message."""
+        lines = self.log.read_text().split("\n")[:-1]
+        events = [json.loads(line) for line in lines if line.startswith("{")]
+        return [event for event in events if message in (None, event["message"])]
