@@ -36,7 +36,7 @@ def accept(declared: tuple[Input, ...], given: Mapping[str, Any]) -> dict[str, A
 
 def digests(accepted: Mapping[str, Any]) -> dict[str, str]:
     """The digest of each input that `accept` returned."""
-    found = {}
+    found: dict[str, str] = {}
     for name, value in accepted.items():
         if isinstance(value, dict):
             found |= {f"{name}/{key}": digest(one) for key, one in value.items()}

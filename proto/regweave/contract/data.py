@@ -212,7 +212,7 @@ def digest(data: Data) -> str:
             hasher.update(data.values.indptr.astype("<i8"))
             hasher.update(data.values.indices.astype("<i8"))
         for block in [data.stored] if data.sparse else data.blocks():
-            hasher.update(np.where(np.isnan(block), np.nan, block).astype("<f8"))
+            hasher.update(np.where(np.isnan(block), np.nan, block).astype("<f8").data)
     elif isinstance(data, Network):
         tables = [data.nodes.reset_index(names=""), data.edges]
     else:

@@ -171,7 +171,7 @@ class Database:
         with reaching_database(), self._engine.begin() as connection:
             yield connection
 
-    def rows(self, query: Any) -> list[sa.Row[Any]]:
+    def rows(self, query: Any) -> list[Any]:
         """Run one statement, and return its rows."""
         with self.transaction() as connection:
             return list(connection.execute(query))

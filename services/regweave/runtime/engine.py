@@ -21,7 +21,7 @@ _LARGE_JOBS_OF_A_USER = 2
 
 
 class Engine:
-    """Started once in a process. Its workflows have no steps: each is safe to run again whole."""
+    """Started once in a process. Each workflow is one step, which is safe to run again whole."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
@@ -33,20 +33,29 @@ class Engine:
         self._register(JobRunner(backend), self._shards)
 
     def _register(self, jobs: JobRunner, shards: ShardRunner) -> None:
-        # Reading a job's input is what may exhaust a replica's memory, so intake has few tries.
-        @DBOS.workflow(name=Stage.INTAKE, max_recovery_attempts=5)
-        def intake(job: str, attempt: int) -> None:
-            jobs.run(job, attempt, Stage.INTAKE)
+        # Outside a step, DBOS would record each look at a queue, and replay its old answer.
+        @DBOS.step()
+        def run_job(job: str, attempt: int, stage: str) -> None:
+            jobs.run(job, attempt, stage)
 
-        @DBOS.workflow(name=Stage.JOBS, max_recovery_attempts=30)
-        def large_job(job: str, attempt: int) -> None:
-            jobs.run(job, attempt, Stage.JOBS)
-
-        @DBOS.workflow(name=Stage.SHARDS)
-        def shard(job: str, user: str, service: str, digest: str) -> object:
+        @DBOS.step()
+        def run_shard(job: str, user: str, service: str, digest: str) -> object:
             status = DBOS.get_workflow_status(str(DBOS.workflow_id))
             interrupted = bool(status and (status.recovery_attempts or 0) > 1)
             return shards.run(job, user, service, digest, interrupted)
+
+        # Reading a job's input is what may exhaust a replica's memory, so intake has few tries.
+        @DBOS.workflow(name=Stage.INTAKE, max_recovery_attempts=5)
+        def intake(job: str, attempt: int) -> None:
+            run_job(job, attempt, Stage.INTAKE)
+
+        @DBOS.workflow(name=Stage.JOBS, max_recovery_attempts=30)
+        def large_job(job: str, attempt: int) -> None:
+            run_job(job, attempt, Stage.JOBS)
+
+        @DBOS.workflow(name=Stage.SHARDS)
+        def shard(job: str, user: str, service: str, digest: str) -> object:
+            return run_shard(job, user, service, digest)
 
     def start(self) -> None:
         """Begin to take work."""

@@ -14,7 +14,8 @@ from regweave.runtime import logs, metrics
 from regweave.runtime.artifacts import missing
 from regweave.runtime.database import Database, artifacts, holds, jobs, strikes, workspaces
 
-Record: TypeAlias = sa.Row[Any]
+Record: TypeAlias = Any
+"""A row of the `jobs` table."""
 
 _LIVE = jobs.c.state.in_([State.QUEUED, State.RUNNING])
 _LIGHT = [column for column in jobs.c if column.name not in ("request", "result")]
