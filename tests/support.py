@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from regweave.client import Client
+from regweave.inference.simulation import simulate
 
 COMMAND = str(Path(sys.executable).with_name("regweave"))
 ROOT = Path(__file__).parents[1]
@@ -123,3 +124,10 @@ class Server:
         lines = self.log.read_text().split("\n")[:-1]
         events = [json.loads(line) for line in lines if line.startswith("{")]
         return [event for event in events if message in (None, event["message"])]
+
+
+def write_courses(path, **size):
+    """Write a simulated time course, and return its path."""
+    courses = simulate(replicates=1, **size).courses.droplevel("replicate", axis=1)
+    courses.to_csv(path)
+    return path

@@ -90,9 +90,8 @@ class Option:
             _number(gamma.shape * gamma.scale, self.mean_bounds)
             return gamma
         if self.kind is int:
-            number = _number(
-                value.replace(",", "_") if isinstance(value, str) else value, self.bounds
-            )
+            grouped = isinstance(value, str) and re.fullmatch(r"\d{1,3}(,\d{3})+", value)
+            number = _number(value.replace(",", "") if grouped else value, self.bounds)
             if number != int(number):
                 raise ValueError
             return int(number)

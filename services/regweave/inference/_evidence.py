@@ -85,9 +85,9 @@ def log_evidence(
     low = 8 * math.floor(math.log2(sizes.min() / n) / 8)
     high = 8 * math.ceil((math.log2(sizes.max()) + 2 * _LOG_RATIO_LIMIT / math.log(2) + 2) / 8)
     # The posterior narrows with the prior's shape and with n. A step that proves too long is
-    # shortened by the integrator, so these two decide the speed and not the accuracy.
-    ratio_step = min(0.6, 1.5 * math.sqrt(2 / (shape + n + 2)))
-    length_step = min(0.6, 1.5 / math.sqrt(shape + 0.6 * n))
+    # shortened by the integrator. Under a wide prior the posterior is skewed, and needs more.
+    ratio_step = min(0.45, 1.5 * math.sqrt(2 / (shape + n + 2)))
+    length_step = min(0.2 + 0.015 * shape, 1.5 / math.sqrt(shape + 0.6 * n))
     triangle = n * (n + 1) // 2
     count = responses.shape[1]
     lengths = (triangle, count * n, triangle, count * n, 2 * n, 4 * n, count)
@@ -179,7 +179,9 @@ def _at_length(problem: _Problem, log_length: float, out: Row, at: int) -> None:
     for i in range(count * n):
         problem.rotated[i] = problem.observed[i]
     _tridiagonal.reduce(n, problem.matrix, count, problem.rotated, problem.bands, problem.scratch)
-    _over_ratios(problem, count, problem.ratio_step, _LOG_RATIO_LIMIT, problem.ratio_nodes, out, at)
+    _over_ratios(
+        problem, count, problem.ratio_step, _LOG_RATIO_LIMIT, 0.0, problem.ratio_nodes, out, at
+    )
     for k in range(count):
         out[at + k] += problem.shape * (log_length - relative)
 
@@ -214,6 +216,8 @@ def _evaluate(
         row(ratio_nodes),
     )  # fmt: skip
     points = problem.scratch
+    # With one or two inputs, a long and clean series can fit well at two distant length scales.
+    valley = 0.4 * n if size <= 2 else 0.0
     for first in range(0, sets, WIDTH):
         for lane in range(WIDTH):
             which = min(first + lane, sets - 1)
@@ -230,7 +234,7 @@ def _evaluate(
                     total += gap * gap
                 problem.distances[i * (i + 1) // 2 + j] = total
         _over_lengths(
-            problem, count, length_step, _LOG_LENGTH_LIMIT, row(length_nodes), row(found), 0
+            problem, count, length_step, _LOG_LENGTH_LIMIT, valley, row(length_nodes), row(found), 0
         )
         for lane in range(min(WIDTH, sets - first)):
             for k in range(count):

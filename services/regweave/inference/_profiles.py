@@ -9,8 +9,6 @@ from regweave.contract.data import Floats, Indices, Mask
 from regweave.contract.scale import LogMatrix
 from regweave.inference._design import Series
 
-_PRIOR_DEGREES = 4
-"""The weight of the variance of similarly expressed genes, in degrees of freedom."""
 _GENES_PER_BIN = 200
 
 
@@ -73,15 +71,22 @@ def response(points: Profiles, series: Sequence[Series]) -> Floats:
         changes = np.hstack([np.diff(part) for part in by_series(means, series)])
         degrees, residual = (~np.isnan(changes)).sum(axis=1), np.nansum(changes**2, axis=1) / 2
 
-    measured = np.flatnonzero(residual > 0)
-    if not len(measured):
+    if not (residual > 0).any():
         return np.asarray(between)
+    return np.asarray(between / _moderated(residual, degrees, level))
+
+
+def _moderated(residual: Floats, degrees: Floats, level: Floats) -> Floats:
+    """Each gene's variance, shrunk on a log scale as far as chance explains the genes' spread."""
+    measured = np.flatnonzero(residual > 0)
     measured = measured[np.argsort(level[measured], kind="stable")]
-    bins = np.array_split(measured, max(1, len(measured) // _GENES_PER_BIN))
-    typical = np.interp(
-        level,
-        [np.median(level[genes]) for genes in bins],
-        [np.median(residual[genes] / degrees[genes]) for genes in bins],
-    )
-    noise = (residual + _PRIOR_DEGREES * typical) / (degrees + _PRIOR_DEGREES)
-    return np.asarray(between / noise)
+    logs = np.log(residual[measured] / degrees[measured])
+    bins = np.array_split(np.arange(len(logs)), max(1, len(logs) // _GENES_PER_BIN))
+    centres = [np.median(level[measured[genes]]) for genes in bins]
+    shrunk = np.interp(level, centres, [np.median(logs[genes]) for genes in bins])
+    excess = logs - shrunk[measured]
+    half = degrees[measured] / 2
+    chance = 1 / half + 1 / (2 * half**2) + 1 / (6 * half**3)  # The variance of log chi-squared.
+    real = max(float(np.mean(excess**2 - chance)), 0.0)
+    shrunk[measured] += excess * real / (real + chance)
+    return np.exp(shrunk)

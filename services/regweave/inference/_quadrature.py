@@ -30,12 +30,12 @@ SCRATCH = _NODES + (_REACH + 1) * MOST_DENSITIES
 
 
 @subroutine
-def _has_tail(scratch: Row, count: int, edge: int, inner: int) -> bool:
-    """Whether the node beyond `edge` could matter, going by the last slope."""
+def _has_tail(scratch: Row, count: int, edge: int, inner: int, depth: float) -> bool:
+    """Whether the node beyond `edge` is within `depth` of the peak, going by the last slope."""
     for k in range(count):
         last = scratch[_NODES + edge * MOST_DENSITIES + k]
         before = scratch[_NODES + inner * MOST_DENSITIES + k]
-        if any_above(last + last - before, scratch[_PEAK + k] - _NEGLIGIBLE):
+        if any_above(last + last - before, scratch[_PEAK + k] - depth):
             return True
     return False
 
@@ -55,7 +55,7 @@ def _sum(scratch: Row, count: int, low: int, high: int, step: float, sharpest: f
                 bend = (
                     2.0 * scratch[at] - scratch[at - MOST_DENSITIES] - scratch[at + MOST_DENSITIES]
                 )
-                sharpness = larger(sharpness, if_above(drop, -2.0, bend + 2.0 * drop, 0.0))
+                sharpness = larger(sharpness, if_above(drop, -5.0, bend + 0.7 * drop, 0.0))
         found = if_above(sharpness, sharpest, _UNSET, peak + log(total * step))
         earlier = scratch[_RESULT + k]
         scratch[_RESULT + k] = if_above(earlier, _UNSET, earlier, found)
@@ -68,14 +68,22 @@ def integrator(log_density: Callable[[Any, float, Row, int], None]) -> Any:
     """Return a compiled function that integrates exp(log_density) over [-limit, limit].
 
     `log_density(problem, x, out, at)` writes `count` values from `out[at]` on. The integrator,
-    `integrate(problem, count, step, limit, scratch, out, at)`, writes the logs of their integrals
-    in the same way.
+    `integrate(problem, count, step, limit, valley, scratch, out, at)`, writes the logs of their
+    integrals in the same way. It walks on `valley` nats below what matters, for a second peak.
     """
 
     @subroutine
     def integrate(
-        problem: Any, count: int, step: float, limit: float, scratch: Row, out: Row, at: int
+        problem: Any,
+        count: int,
+        step: float,
+        limit: float,
+        valley: float,
+        scratch: Row,
+        out: Row,
+        at: int,
     ) -> None:
+        depth = _NEGLIGIBLE + valley
         for k in range(count):
             scratch[_RESULT + k] = every(_UNSET)
         for attempt in range(_ATTEMPTS):
@@ -88,9 +96,11 @@ def integrator(log_density: Callable[[Any, float, Row, int], None]) -> Any:
                 log_density(problem, node * step, scratch, first)
                 for k in range(count):
                     scratch[_PEAK + k] = larger(scratch[_PEAK + k], scratch[first + k])
-                if low == 0 or (low > -reach and _has_tail(scratch, count, low, low + 1)):
+                if low == 0 or (low > -reach and _has_tail(scratch, count, low, low + 1, depth)):
                     node = low = low - 1
-                elif high == 0 or (high < reach and _has_tail(scratch, count, high, high - 1)):
+                elif high == 0 or (
+                    high < reach and _has_tail(scratch, count, high, high - 1, depth)
+                ):
                     node = high = high + 1
                 else:
                     break

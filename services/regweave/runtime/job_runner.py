@@ -56,6 +56,7 @@ class JobRunner:
         backend = self._backend
         if job.stage == Stage.JOBS:
             backend.jobs.update(job, state=State.RUNNING)
+            logs.event("job started", job=job.id)
         else:
             backend.jobs.require_live(job.id)
 
