@@ -1,6 +1,7 @@
 """Bytes by name, in a folder or an S3 bucket."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -40,7 +41,11 @@ class Store:
             if location and location.startswith("s3://"):
                 self._store = S3Store.from_url(
                     location,
-                    client_options={"connect_timeout": timedelta(seconds=3)},
+                    # Options given here replace all those from the environment.
+                    client_options={
+                        "connect_timeout": timedelta(seconds=3),
+                        "allow_http": os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1"),
+                    },
                     retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
                 )
             else:
