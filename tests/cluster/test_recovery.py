@@ -1,0 +1,86 @@
+"""Whatever dies, a job finishes with the bytes of a local run."""
+
+from collections import Counter
+
+import obstore
+import psycopg
+import pytest
+
+from regweave.inference import infer
+from regweave.inference.simulation import simulate
+from tests.cluster.cluster import FAULTS, Cluster, freeze_a_replica
+from tests.support import eventually, files_of, finish, regweave, start, write_courses
+
+pytestmark = pytest.mark.cluster
+
+
+@pytest.fixture(scope="module")
+def job(tmp_path_factory, compiled):
+    """A job of about ten shards, and the files that it gives locally."""
+    folder = tmp_path_factory.mktemp("job")
+    courses = write_courses(folder / "courses.csv", genes=50, conditions=6, times=71)
+    regweave("infer", courses, "-o", folder / "out")
+    return courses, files_of(folder / "out")
+
+
+@pytest.mark.parametrize("replicas", [1, 3])
+def test_any_number_of_replicas(replicas, job, settings, s3, tmp_path):
+    with Cluster(tmp_path, settings, replicas) as cluster:
+        regweave("infer", job[0], "-o", tmp_path / "out", env=cluster.env)
+        assert files_of(tmp_path / "out") == job[1]
+        assert all(replica.events("shard finished") for replica in cluster.replicas)
+
+        store = s3.bucket(settings["REGWEAVE_STORE"].rpartition("/")[2])
+        assert obstore.list(store, "users/user/artifacts").collect()
+        eventually(lambda: not obstore.list(store, "users/user/jobs").collect())
+        with psycopg.connect(settings["REGWEAVE_DATABASE_URL"]) as database:
+            assert database.execute("SELECT count(*) FROM dbos.workflow_status").fetchone() == (0,)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_faults(fault, job, settings, postgres, s3, tmp_path):
+    with Cluster(tmp_path, settings, 2) as cluster:
+        command = start("infer", job[0], "-o", tmp_path / "out", env=cluster.env)
+        fault(cluster, postgres, s3)
+        finish(command)
+    assert files_of(tmp_path / "out") == job[1]
+    runs = Counter(event["shard"] for event in cluster.events("shard finished"))
+    assert len(runs) > 6
+    # A replica that wakes may complete the one shard that it was in the middle of.
+    assert runs.total() - len(runs) <= (fault is freeze_a_replica)
+    if fault.__name__ in ("restart_postgres", "lose_the_store", "kill_the_gateway"):
+        assert not cluster.events("recovering work")
+
+
+def test_a_job_whose_code_is_gone_starts_again(job, settings, tmp_path):
+    with Cluster(tmp_path, settings, 1, "other-version") as cluster:
+        command = start("infer", job[0], "-o", tmp_path / "out", env=cluster.env)
+        old = cluster.in_mid_job()
+        cluster.alteration = None
+        new = cluster.launch_replica().ready()
+        done = len(old.events("shard finished"))
+        eventually(lambda: len(old.events("shard finished")) > done)
+        assert not new.events("shard finished")
+        old.stop(15)
+        finish(command)
+    assert files_of(tmp_path / "out") == job[1]
+    assert len(new.events("job restarted")) == 1
+
+
+def test_a_shard_that_kills_its_workers_fails_its_own_job_only(settings, tmp_path):
+    courses = simulate(genes=40, conditions=3, times=71, replicates=1).courses
+    with Cluster(tmp_path, settings, 1, "poison") as cluster, cluster.client() as client:
+        innocent = client.submit("infer", courses)
+        poisoned = client.submit(
+            "infer", simulate(genes=70, conditions=1, times=71).courses, prior=(13, 0.1)
+        )
+
+        def ended():
+            if cluster.replicas[-1].process.poll() is not None:
+                cluster.launch_replica()
+            return all(client.job(job.id).state.finished for job in (innocent, poisoned))
+
+        eventually(ended, 300)
+        assert client.job(poisoned.id).error.reason == "SHARD_KILLS_WORKER"
+        assert client.result(innocent.id).edges.equals(infer(courses).edges)
+    assert len(cluster.replicas) == 5

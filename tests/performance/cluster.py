@@ -1,0 +1,155 @@
+"""A gateway and one-core replicas, on PostgreSQL and S3."""
+
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from regweave.inference.simulation import simulate
+from tests.cluster.cluster import FAULTS, Cluster
+from tests.cluster.programs import S3, Postgres
+from tests.performance import server
+from tests.performance.measure import command, cpu_seconds, show, timed
+from tests.support import finish, start, write_courses
+
+
+def total_cpu(pids):
+    """With the children that are still running, such as PostgreSQL's connections."""
+    children = [
+        c for pid in pids for c in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    ]
+    return sum(map(cpu_seconds, [*pids, *children]))
+
+
+def pids_of(cluster):
+    return [each.process.pid for each in (cluster.gateway, *cluster.replicas)]
+
+
+def scaling(folder, fresh, postgres, s3):
+    courses = write_courses(folder / "minute.csv", genes=100, conditions=4, times=66)
+    local = command("infer", courses, "-o", folder / "out")
+    show("a job run locally", local.cpu, "CPU-s")
+    walls = []
+    for replicas in (1, 2):
+        with Cluster(folder / f"scaling{replicas}", fresh(), replicas) as cluster:
+            pids = [*pids_of(cluster), postgres.process.pid, s3.process.pid]
+            before = total_cpu(pids)
+            cost = command("infer", courses, "-o", folder / "out", env=cluster.env)
+            cpu = total_cpu(pids) - before + cost.cpu
+            walls.append(cost.wall)
+    show("  two replicas against one", walls[0] / walls[1], "times", at_least=1.7)
+    show(
+        "  more CPU than locally, with the database and the store",
+        100 * (cpu / local.cpu - 1),
+        "%",
+        at_most=15,
+    )
+
+
+def load(folder, fresh, postgres):
+    with Cluster(folder / "load", fresh(), 2) as cluster, cluster.client() as client:
+        server.upload(cluster.gateway, cluster.token)
+        server.round_trip(client)
+        before = total_cpu([postgres.process.pid])
+        time.sleep(10)
+        show(
+            "the database's CPU for each idle replica",
+            (total_cpu([postgres.process.pid]) - before) * 5,
+            "%",
+        )
+
+        def ten_jobs(_):
+            with cluster.client() as own:
+                return [
+                    own.wait(job.id).state
+                    for job in [own.submit("infer", server.SMALL) for _ in range(10)]
+                ]
+
+        states = []
+        with ThreadPoolExecutor(50) as pool:
+            seconds = timed(
+                lambda: states.extend(s for ten in pool.map(ten_jobs, range(50)) for s in ten)
+            ).wall
+        show("500 small jobs from 50 clients", seconds, "s")
+        show("  lost", 500 - states.count("succeeded"), at_most=0)
+        sharing(cluster, client)
+
+
+def sharing(cluster, client):
+    medium = simulate(genes=60, conditions=10, times=21, replicates=1).courses
+    with cluster.client(cluster.token_for("other")) as other:
+        alone = timed(lambda: other.infer(medium)).wall
+        large = client.submit(
+            "infer", simulate(genes=330, conditions=10, times=71, replicates=1).courses
+        )
+        next(job for job in client.watch(large.id) if job.progress > 0)
+        show(
+            "beside another user's 5,000 shards: a small job",
+            timed(lambda: other.infer(server.SMALL), 3).wall,
+            "s",
+        )
+        show(
+            "  the delay of a job of two shards",
+            timed(lambda: other.infer(medium), 3).wall - alone,
+            "s",
+        )
+    client.cancel(large.id)
+    cancelled, used = time.perf_counter(), 0.0
+    while (now := total_cpu(pids_of(cluster))) - used > 0.04:
+        used = now
+        time.sleep(0.2)
+    show("  from cancel until the cores are idle", time.perf_counter() - cancelled, "s", at_most=2)
+
+
+def many_shards(folder, fresh, postgres):
+    courses = simulate(genes=100, conditions=17, times=6, replicates=1).courses
+    with (
+        Cluster(folder / "shards", fresh(), 2, "tiny-shards") as cluster,
+        cluster.client() as client,
+    ):
+        groups = {"database": [postgres.process.pid], "replicas": pids_of(cluster)}
+        before = {name: total_cpu(pids) for name, pids in groups.items()}
+        seconds = timed(lambda: client.infer(courses, depth=1)).wall
+        shards = len(cluster.events("shard finished"))
+        show(f"a job of {shards:,} empty shards", seconds, "s")
+        for name, pids in groups.items():
+            show(
+                f"  CPU for each shard: {name}",
+                (total_cpu(pids) - before[name]) / shards * 1000,
+                "ms",
+            )
+
+
+def recovery(folder, fresh, postgres, s3):
+    courses = write_courses(folder / "faults.csv", genes=50, conditions=8, times=71)
+    for fault in FAULTS:
+        with Cluster(folder / fault.__name__, fresh(), 2) as cluster:
+            running = start("infer", courses, "-o", folder / "out", env=cluster.env)
+            moment = fault(cluster, postgres, s3)
+            finish(running)
+        firsts = [
+            [t for t in cluster.times(event) if t > moment][:1]
+            for event in ("job started", "shard finished")
+        ]
+        resumed = max((t for first in firsts for t in first), default=moment)
+        show(
+            f"{fault.__name__.replace('_', ' ')}: work resumes after",
+            resumed - moment,
+            "s",
+            at_most=15,
+        )
+
+
+def run(folder):
+    if not shutil.which("weed"):
+        print("  Skipped: this needs PostgreSQL and SeaweedFS. See docs/development.md.")
+        return
+    with Postgres() as postgres, S3() as s3:
+
+        def fresh():
+            return postgres.new_database() | s3.new_store()
+
+        scaling(folder, fresh, postgres, s3)
+        load(folder, fresh, postgres)
+        many_shards(folder, fresh, postgres)
+        recovery(folder, fresh, postgres, s3)
