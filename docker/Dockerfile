@@ -1,0 +1,53 @@
+# Build from the repository's root: docker build -f docker/Dockerfile --target inference .
+
+ARG BASE_IMAGE=python:3.11-slim-bookworm
+
+FROM ${BASE_IMAGE} AS installer
+WORKDIR /source
+COPY docker/wheels wheels
+COPY pyproject.toml requirements.txt docker/install.py ./
+RUN python3 -m venv /opt/pip
+
+# Built once for all targets, because servers share work only if their sources are identical.
+FROM installer AS package
+COPY LICENSE README.md ./
+COPY proto proto
+COPY clients clients
+COPY services services
+RUN /opt/pip/bin/python install.py package
+
+FROM ${BASE_IMAGE} AS server
+COPY docker/healthcheck.py docker/kernels.py docker/launch.py /opt/image/
+RUN ln -s /opt/image/launch.py /usr/local/bin/regweave \
+    && chmod -R a+rX /opt/image && chmod a+x /opt/image/launch.py \
+    && python3 -m compileall -q /opt/image \
+    && echo 'regweave:x:10001:10001::/data:/usr/sbin/nologin' >> /etc/passwd \
+    && echo 'regweave:x:10001:' >> /etc/group \
+    && install -d -o 10001 -g 10001 /data /opt/kernels
+USER 10001:10001
+ENV REGWEAVE_HOME=/data REGWEAVE_LISTEN=0.0.0.0:50051 TMPDIR=/tmp
+# Uploads are spooled here, so it is disk and not tmpfs.
+VOLUME /tmp
+EXPOSE 50051
+HEALTHCHECK --interval=5s --timeout=5s --start-period=60s \
+    CMD ["python3", "-IS", "/opt/image/healthcheck.py"]
+ENTRYPOINT ["regweave"]
+
+# Each target has the dependencies in pyproject.toml, less those that it names.
+
+FROM installer AS gateway-libraries
+RUN /opt/pip/bin/python install.py libraries --without anndata jinja2 numba scipy threadpoolctl
+
+FROM server AS gateway
+COPY --from=gateway-libraries /opt/regweave /opt/regweave
+COPY --from=package /opt/regweave /opt/regweave
+CMD ["serve", "gateway"]
+
+FROM installer AS inference-libraries
+RUN /opt/pip/bin/python install.py libraries --without jinja2
+
+FROM server AS inference
+COPY --from=inference-libraries /opt/regweave /opt/regweave
+COPY --from=package /opt/regweave /opt/regweave
+RUN /opt/regweave/bin/python /opt/image/kernels.py inference
+CMD ["serve", "inference"]
