@@ -2,46 +2,59 @@
 
 import math
 import re
-from dataclasses import replace
+from typing import NamedTuple
 
 from regweave.contract.data import Network
 from regweave.contract.errors import counted, some
 from regweave.contract.names import plain
 from regweave.contract.options import ReadOptions
-from regweave.contract.result import Notes
-from regweave.formats._grid import Grid, Row, load
-from regweave.formats._numbers import is_whole, looks_numeric
+from regweave.formats._grid import Grid, Row
+from regweave.formats._load import load
+from regweave.formats._numbers import any_number, is_text_column, is_value, is_whole, looks_numeric
+from regweave.formats._records import Column, Records, content_rows, read_records
 from regweave.formats._source import Source
+from regweave.formats._words import heads_names
+from regweave.formats._workbook import is_workbook
 
-REGULATOR_HEADER = re.compile(
-    r"(regulator|source|tf|transcriptionfactor|from|parent|gene1|genea|node1|v1)s?"
-    r"(gene)?(id|name|symbol)?"
+_NAME = r"s?(gene|node)?(id|name|symbol|genesymbol)?"
+_REGULATOR = re.compile(
+    rf"(regulator|source|tf|transcriptionfactor|from|parent|(gene|node|protein)[1a]|v1){_NAME}"
 )
-_TARGET_HEADER = re.compile(
-    r"(target|to|child|tg|regulated|gene2|geneb|node2|v2|gene)s?(gene)?(id|name|symbol)?"
-)
-_WEIGHT_HEADERS = ("label", "weight", "probability", "score", "value", "edge", "gold", "v3")
-_SIGN_HEADERS = ("sign", "type", "effect", "mode", "mor")
+_TARGET = re.compile(rf"(target|to|child|tg|regulated|(gene|node|protein)[2b]|v2|gene){_NAME}")
+_WEIGHT_HEADERS = (
+    "label", "weight", "edgeweight", "probability", "score", "importance", "value", "edge", "gold",
+    "v3",
+)  # fmt: skip
+_SIGN_HEADERS = ("sign", "type", "effect", "mode", "mor", "regulation", "interaction")
 _RELATIONS = ("pd", "pp", "activates", "inhibits", "represses", "regulates", "interacts with")
-_SIGNS = {"+": 1, "1": 1, "activation": 1, "-": -1, "-1": -1, "repression": -1}
-_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_SIGNS = {
+    **dict.fromkeys(("+", "1", "+1", "1.0", "activation", "activates", "activator"), 1),
+    **dict.fromkeys(("-", "−", "-1", "-1.0", "repression", "represses", "repressor"), -1),
+    **dict.fromkeys(("inhibition", "inhibits"), -1),
+}
+_TRUTHS = {"true": 1.0, "yes": 1.0, "wahr": 1.0, "false": 0.0, "no": 0.0, "falsch": 0.0}
 
-_Edge = tuple[str, str, float, int]
+
+class _Edge(NamedTuple):
+    regulator: str
+    target: str
+    weight: float = 1.0
+    sign: int = 0
 
 
 def read_edges(source: Source, options: ReadOptions) -> Network:
     """Read directed edges. A repeat counts once, and a label of 0 is no edge."""
     is_sif = source.suffix == ".sif"
-    grid = load(source, options.worksheet)
-    if is_sif and b"\t" in source.content:
-        grid = load(source, delimiters="\t")
-    rows = [row for row in grid.rows() if not row.get(0).startswith("#")] if grid.head else []
-    nodes: list[str] = []
-    if is_sif or (rows and all(row.get(1).lower() in (*_RELATIONS, "") for row in rows)):
-        edges = _sif(grid, rows, nodes)
+    if is_sif and not is_workbook(source):
+        grid = load(source, delimiters="\t" if "\t" in source.text() else " ")
     else:
-        edges = _columns(grid, rows[grid.titles :], options)
-    stated = [edge for edge in edges if edge[2]]
+        grid = load(source, options.worksheet)
+    rows = content_rows(grid)
+    if is_sif or all(row.get(1).lower() in (*_RELATIONS, "") for row in rows):
+        edges, nodes = _sif_edges(grid, rows)
+    else:
+        edges, nodes = _table_edges(grid, rows, options), []
+    stated = [edge for edge in edges if edge.weight]
     if not stated:
         raise grid.error(
             "it has no edges. Each line needs a regulator and a target.", "EMPTY_INPUT"
@@ -49,25 +62,27 @@ def read_edges(source: Source, options: ReadOptions) -> Network:
     regulators, targets, weights, signs = zip(*stated, strict=True)
     network = Network.from_edges(regulators, targets, weights, signs, nodes)
 
-    notes = Notes()
     if repeats := len(stated) - len(network.edges):
-        notes.say(f"Counted {counted(repeats, 'repeated edge')} once.")
+        network.notes.say(f"Counted {counted(repeats, 'repeated edge')} once.")
     if len(edges) > len(stated):
-        notes.say(f"Left out {counted(len(edges) - len(stated), 'row')} labelled 0.")
-    if loops := dict.fromkeys(a for a, b in zip(regulators, targets, strict=True) if a == b):
-        notes.say(f"The edges have self-loops: {some(loops)}.")
-    return replace(network, notes=notes)
+        network.notes.say(f"Left out {counted(len(edges) - len(stated), 'row')} labelled 0.")
+    if loops := dict.fromkeys(edge.target for edge in stated if edge.regulator == edge.target):
+        network.notes.say(f"The edges have self-loops: {some(loops)}.")
+    return network
 
 
-def _sif(grid: Grid, rows: list[Row], nodes: list[str]) -> list[_Edge]:
-    edges = []
+def is_edge_header(row: Row) -> bool:
+    """Whether a row has headings for both ends of an edge."""
+    words = [plain(cell) for cell in row.texts]
+    if any(map(looks_numeric, row.texts)):
+        return False  # TF and TG are also genes.
+    return any(map(_REGULATOR.fullmatch, words)) and any(map(_TARGET.fullmatch, words))
+
+
+def _sif_edges(grid: Grid, rows: list[Row]) -> tuple[list[_Edge], list[str]]:
+    edges, nodes = [], []
     for row in rows:
-        cells = (
-            row.cells[0].split()
-            if grid.delimiter == "\t" and b"\t" not in grid.source.content
-            else row.cells
-        )
-        regulator, *rest = filter(None, map(grid.name, cells))
+        regulator, *rest = (grid.name(cell, guarded=False) for cell in row.texts)
         if len(rest) == 1:
             raise grid.error(
                 f"{grid.place(row.line)} has two fields. In SIF a line is a regulator, a type of "
@@ -75,49 +90,96 @@ def _sif(grid: Grid, rows: list[Row], nodes: list[str]) -> list[_Edge]:
                 line=row.line,
             )
         nodes += [regulator, *rest[1:]]
-        edges += [(regulator, target, 1.0, 0) for target in rest[1:]]
-    return edges
+        edges += [_Edge(regulator, each, sign=_SIGNS.get(rest[0].lower(), 0)) for each in rest[1:]]
+    return edges, nodes
 
 
-def _columns(grid: Grid, rows: list[Row], options: ReadOptions) -> list[_Edge]:
-    if not rows:
+def _table_edges(grid: Grid, rows: list[Row], options: ReadOptions) -> list[_Edge]:
+    last = rows[-1]
+
+    def is_header(row: Row) -> bool:
+        if is_edge_header(row) or any(map(heads_names, row.texts)):
+            return True
+        if row.texts in (["0", "1"], ["0", "1", "2"]) and not any(map(is_whole, last.texts[-2:-1])):
+            return True  # pandas numbers columns that have no names.
+        labels = [k for k in last.filled[2:] if looks_numeric(last.get(k))]
+        return any(not is_value(row.get(k)) for k in labels)
+
+    records = read_records(grid, rows, is_header, options.header)
+    if not records.rows:
         return []
-    first, last = rows[0], rows[-1]
-    columns = sorted({k for row in rows[:100] for k in row.filled})
-    one_short = len(rows) > 1 and all(row.extent == first.extent + 1 for row in rows[1:100])
-    labels = {k: plain(first.get(k - one_short)) if k >= one_short else "" for k in columns}
-    if len(columns) > 2 and not labels[columns[0]] and is_whole(last.get(columns[0])):
-        columns = columns[1:]  # R's row numbers.
-    if len(columns) < 2:
-        raise grid.error("an edge list needs two columns: regulators, and their targets.")
-
-    sources = [k for k in columns if REGULATOR_HEADER.fullmatch(labels[k])]
-    sinks = [k for k in columns if _TARGET_HEADER.fullmatch(labels[k])]
-    named = bool(sources and sinks) and options.header != "no"
-    regulator, target = (sources[0], sinks[0]) if named else columns[:2]
-    others = [k for k in columns if k not in (regulator, target)]
-    weight = next((k for k in others if labels[k] in _WEIGHT_HEADERS), None)
-    sign = next((k for k in others if labels[k] in _SIGN_HEADERS), None)
-    if weight is None and sign is None and len(others) == 1:
-        weight = others[0]
-    if not named and len(others) > 1 and all(looks_numeric(last.get(k)) for k in columns[1:]):
-        raise grid.error(
-            "it is a matrix, not a list of edges. `regweave threshold` makes a SIF list."
-        )
-    worded = any(looks_numeric(last.get(k)) and not looks_numeric(first.get(k)) for k in others)
-    if named or options.header == "yes" or (worded and options.header is None):
-        rows = rows[1:]
-
-    edges = []
-    for row in rows:
-        ends = grid.name(row.get(regulator)), grid.name(row.get(target))
+    regulators, targets, others = _roles(grid, records)
+    for row, *ends in zip(records.rows, regulators.cells, targets.cells, strict=True):
         if not all(ends) or any("\n" in end for end in ends):
             raise grid.error(
                 f"{grid.place(row.line)} lacks a regulator or a target.", line=row.line
             )
-        label = "" if weight is None else grid.name(row.get(weight)).lower()
-        number = float(label.replace(",", ".").replace("−", "-")) if looks_numeric(label) else None
-        value = number if number is not None and math.isfinite(number) else _WORDS.get(label, 1.0)
-        marked = grid.name(row.get(sign)).lower() if sign is not None else label * (number is None)
-        edges.append((*ends, value, _SIGNS.get(marked, 0)))
-    return edges
+    weights, signs = _weights(grid, records, others), _signs(records, others)
+    return list(map(_Edge, regulators.cells, targets.cells, weights, signs))
+
+
+def _roles(grid: Grid, records: Records) -> tuple[Column, Column, list[Column]]:
+    """The columns of regulators and of targets, and the others."""
+    columns = records.without_row_numbers(2)
+    if records.header and len(columns) > 2 and not columns[0].label:
+        is_matrix = not any(is_text_column(column.cells) for column in columns[1:])
+        columns = columns if is_matrix else columns[1:]  # R's row names.
+    if sum(column.word not in _WEIGHT_HEADERS for column in columns) < 2:
+        raise grid.error("an edge list needs two columns: regulators, and their targets.")
+    sources = [column for column in columns if _REGULATOR.fullmatch(column.word)]
+    sinks = [column for column in columns if _TARGET.fullmatch(column.word)]
+    if sources and sinks:
+        regulators, targets = sources[0], sinks[0]
+    else:
+        regulators, targets = columns[:2]
+        if _TARGET.fullmatch(targets.word) is None and regulators.word.startswith("target"):
+            regulators, targets = targets, regulators
+        _check_not_matrix(grid, columns)
+    return regulators, targets, [c for c in columns if c is not regulators and c is not targets]
+
+
+def _check_not_matrix(grid: Grid, columns: list[Column]) -> None:
+    if len(columns) < 3 or any(is_text_column(column.cells) for column in columns[1:]):
+        return
+    has_corner = columns[0].word in ("", "targetregulator") and bool(columns[1].label)
+    if len(columns) > 3 or has_corner or not all(map(is_whole, columns[1].cells)):
+        raise grid.error(
+            "it is a matrix, not a list of edges. `regweave threshold` makes a SIF list."
+        )
+
+
+def _weights(grid: Grid, records: Records, others: list[Column]) -> list[float]:
+    column = next((column for column in others if column.word in _WEIGHT_HEADERS), None)
+    if column is None and others and _holds_labels(others[0]):
+        column = others[0]
+    if column is None or not any(math.isfinite(_weight(cell)) for cell in column.cells):
+        return [1.0] * len(records.rows)
+    weights = list(map(_weight, column.cells))
+    for row, cell, weight in zip(records.rows, column.cells, weights, strict=True):
+        if not math.isfinite(weight):
+            raise grid.error(
+                f"{grid.place(row.line, column.position)} has {some([cell]) or 'nothing'} where "
+                "other edges have a number. Write 1 for an edge, or 0 for none.",
+                "BAD_WEIGHT",
+                line=row.line,
+            )
+    return weights
+
+
+def _weight(cell: str) -> float:
+    return _TRUTHS.get(cell.lower(), any_number(cell))
+
+
+def _holds_labels(column: Column) -> bool:
+    """Whether a third column says which rows are edges. A p-value of 0 does not."""
+    if not column.label:
+        return True
+    return column.word not in _SIGN_HEADERS and all(_weight(c) in (0, 1) for c in column.cells)
+
+
+def _signs(records: Records, others: list[Column]) -> list[int]:
+    named = [column for column in others if column.word in _SIGN_HEADERS]
+    worded = [column for column in others[:1] if not any(map(looks_numeric, column.cells))]
+    if not named and not worded:
+        return [0] * len(records.rows)
+    return [_SIGNS.get(cell.lower(), 0) for cell in (named or worded)[0].cells]

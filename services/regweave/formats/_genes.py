@@ -11,10 +11,9 @@ from regweave.contract.data import Mask, Table
 from regweave.contract.errors import counted, some
 from regweave.contract.options import ReadOptions
 from regweave.contract.result import Notes
-from regweave.formats._layout import SUMMARY_ROWS
 from regweave.formats._source import Source
+from regweave.formats._words import SUMMARY_ROWS
 
-_TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 _MONTH = "(?:Jan|Feb|Mar|Mrz|Apr|May|Jun|Jul|Aug|Sept?|Oct|Okt|Nov|Dec|Dez)"
 # Oct-4 and sep-1 are real names. A spreadsheet writes 4-Oct or Sep-01.
 _DATE = re.compile(
@@ -35,7 +34,6 @@ def tidy_genes(
     """Return one row for each gene, or refuse. `place` says where a row is in the file."""
     names: list[str] = genes.index.tolist()
     summary = np.array([name.startswith(SUMMARY_ROWS) for name in names])
-    summary[-1] |= len(names) > 2 and names[-1].lower().rstrip(":") in _TOTALS
     if summary.any():
         notes.say(f"Dropped summary rows: {some(genes.index[summary])}.")
         notes.drop(genes.index[summary], "summary row")
@@ -59,15 +57,27 @@ def tidy_genes(
         values, genes = values[rows], genes.iloc[rows]
     if not genes.index.has_duplicates:
         return values, genes
+    return _merge_repeats(source, values, genes, lambda k: place(rows[k]), options, notes)
+
+
+def _merge_repeats(
+    source: Source,
+    values: Any,
+    genes: Table,
+    place: Callable[[int], str],
+    options: ReadOptions,
+    notes: Notes,
+) -> tuple[Any, Table]:
     repeats = genes.index.duplicated()
     repeated = genes.index[repeats].unique()
     if options.duplicates is None:
         found = "; ".join(
-            f"{name} is on {some(map(place, rows[genes.index == name]))}" for name in repeated[:5]
+            f"{name} is on {some(map(place, np.flatnonzero(genes.index == name).tolist()))}"
+            for name in repeated[:5]
         )
-        others = f", or --id-column with one of {some(genes.columns)}" * bool(genes.shape[1])
+        others = f", or --id-column with one of {some(genes.columns)}" if genes.shape[1] else ""
         raise source.error(
-            f"{counted(len(repeated), 'gene name')} repeat: {found}. "
+            f"found {counted(len(repeated), 'repeated gene name')}: {found}. "
             f"Choose --duplicates sum, mean or first{others}.",
             "DUPLICATE_NAMES",
             names=some(repeated),

@@ -1,29 +1,22 @@
 """Delimited text or a worksheet, as rows of cells that are still text."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 from regweave.contract.errors import InputError, some
-from regweave.formats._numbers import looks_numeric
+from regweave.formats._numbers import is_text_column, is_value, looks_numeric
 from regweave.formats._source import Source
-from regweave.formats._workbook import is_workbook, read_worksheet
+from regweave.formats._words import heads_names
 
 _HEAD_ROWS = 1000
 _HEAD_CELLS = 200_000
-_SNIFFED_ROWS = 60
-_COMMENT = re.compile(r'\s*"?(?:[#!]|```|sep=.\s*$)')
-_END_MARKERS = ("!series_matrix_table_end", "```")
 _GUARDED = re.compile(r"'+[=+\-@]")
-
-csv.field_size_limit(1 << 24)
 
 
 class Row(NamedTuple):
@@ -38,13 +31,22 @@ class Row(NamedTuple):
         return [k for k, cell in enumerate(self.cells) if cell.strip()]
 
     @property
+    def texts(self) -> list[str]:
+        """The cells that are not blank."""
+        return [text for cell in self.cells if (text := cell.strip())]
+
+    @property
     def extent(self) -> int:
         """The number of cells up to the last that is not blank."""
-        return next(k for k in range(len(self.cells), 0, -1) if self.cells[k - 1].strip())
+        return next((k for k in range(len(self.cells), 0, -1) if self.cells[k - 1].strip()), 0)
 
     def get(self, column: int) -> str:
         """A cell without its spaces, or empty text past the row's end."""
         return self.cells[column].strip() if column < len(self.cells) else ""
+
+    def shifted(self, left: int) -> "Row":
+        """The row with an empty cell put in at a column."""
+        return Row(self.line, [*self.cells[:left], "", *self.cells[left:]])
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,10 @@ class Grid:
     source: Source
     rows: Callable[[], Iterator[Row]]
     comments: list[Row]
-    """The lines that start with # or ! before the first row."""
+    """The lines before the first row that start with # (which is removed) or with !."""
     delimiter: str | None
     """None for a worksheet."""
-    other_worksheets: Sequence[str] = field(default_factory=list)
+    other_worksheets: Sequence[str] = ()
 
     @cached_property
     def head(self) -> list[Row]:
@@ -74,18 +76,32 @@ class Grid:
 
     @cached_property
     def titles(self) -> int:
-        """How many rows stand above the table: those with a cell or two, where it has more."""
+        """How many rows stand above the table: titles, and names for groups of columns."""
         widths = Counter(len(row.filled) for row in self.head)
         width = max(widths, key=lambda cells: cells * widths[cells])
         most = 2 if width > 3 else min(1, width - 1)
-        return next(k for k, row in enumerate(self.head) if len(row.filled) > most)
+        first = next(k for k, row in enumerate(self.head) if len(row.filled) > most)
+        return first + 1 if _names_groups(self.head[first : first + 3]) else first
 
-    def name(self, cell: str) -> str:
+    def commented_rows(self, width: int) -> list[Row]:
+        """The last comments, if they are as wide as the table: perhaps its header."""
+        rows: list[Row] = []
+        for row in reversed(self.comments[-3:]):
+            if row.extent != width or row.get(0).startswith("!"):
+                break
+            rows.insert(0, row)
+        return rows
+
+    def name(self, cell: str, guarded: bool = True) -> str:
         """A cell as a name: trimmed, and without an apostrophe that guards it in spreadsheets."""
-        cell = cell.strip().strip("\0\u200b\ufeff")
-        if self.delimiter is not None and cell.startswith("'") and _GUARDED.match(cell):
+        cell = cell.strip().strip("\0\u200b\ufeff").strip()
+        if guarded and self.delimiter is not None and _GUARDED.match(cell):
             cell = cell[1:]
         return cell if cell.isascii() else unicodedata.normalize("NFC", cell)
+
+    def names(self, row: Row, width: int) -> list[str]:
+        """A row's first cells as names."""
+        return [self.name(row.get(k)) for k in range(width)]
 
     def place(self, line: int, column: int | None = None) -> str:
         """Where something is, in the terms of the program that shows the file."""
@@ -110,71 +126,41 @@ class Grid:
     def check_width(self, row: Row, width: int, left: int = 0) -> None:
         """Refuse a row that stops short of the table's columns, or has cells outside them."""
         cells = row.cells
-        if len(cells) == width and not left:
+        if len(cells) < width:
+            count, cause = len(cells), "The file may be cut short"
+        elif "".join(cells[width:] + cells[:left]).strip():
+            count, cause = row.extent, "Check its separators"
+        else:
             return
-        if len(cells) < width or "".join(cells[width:] + cells[:left]).strip():
-            count = len(cells) if len(cells) < width else row.extent
-            cause = "The file may be cut short" if count < width else "Check its separators"
-            raise self.error(
-                f"{self.place(row.line)} ({some([row.get(left)])}) has {count} fields where the "
-                f"table has {width}. {cause}.",
-                "RAGGED_ROW",
-                line=row.line,
-            )
+        raise self.error(
+            f"{self.place(row.line)} ({some([row.get(left)])}) has {count} fields where the "
+            f"table has {width}. {cause}.",
+            "RAGGED_ROW",
+            line=row.line,
+        )
 
 
-def load(source: Source, worksheet: str | None = None, delimiters: str = "\t;, ") -> Grid:
-    """Open a file as a grid, whatever its name says it is."""
-    if is_workbook(source):
-        cells, others = read_worksheet(source, worksheet)
-        rows = [Row(k, row) for k, row in enumerate(cells, 1) if any(map(str.strip, row))]
-        skip = next((k for k, r in enumerate(rows) if not _COMMENT.match(r.cells[0])), len(rows))
-        body = [row for row in rows[skip:] if not row.cells[0].startswith(_END_MARKERS)]
-        return Grid(source, lambda: iter(body), rows[:skip], None, others)
-
-    content = source.text().encode()
-
-    def lines() -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
-
-    preamble = []
-    for line in lines():
-        if line.strip(" \t,;\r\n") and not _COMMENT.match(line):
-            break
-        preamble.append(line)
-
-    def parse(delimiter: str) -> Iterator[Row]:
-        text = islice(lines(), len(preamble), None)
-        reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True)
-        line = len(preamble) + 1
-        try:
-            for cells in reader:
-                if any(map(str.strip, cells)) and not cells[0].startswith(_END_MARKERS):
-                    yield Row(line, cells)
-                line = len(preamble) + reader.line_num + 1
-        except csv.Error:
-            raise source.error(f"line {line} has an unclosed quote or a huge cell.") from None
-
-    delimiter = _choose({d: list(islice(parse(d), _SNIFFED_ROWS)) for d in delimiters})
-    comments = [
-        Row(k, next(csv.reader([line[: 1 << 24].strip("\r\n")], delimiter=delimiter)))
-        for k, line in enumerate(preamble, 1)
-        if _COMMENT.match(line)
-    ]
-    return Grid(source, lambda: parse(delimiter), comments, delimiter)
+def is_one_short(header: Row, body: Sequence[Row]) -> bool:
+    """Whether the header lacks a cell for the first column, as it does above R's row names."""
+    left, width = min(header.filled, default=0), header.extent + 1
+    longer = sum(row.extent == width for row in body)
+    unpadded = len(header.cells) < width and all(len(row.cells) == width for row in body)
+    if not longer or (2 * longer < len(body) and not unpadded):
+        return False
+    # "gene" belongs over names. If the next column has none, it is the last that lacks a heading.
+    if heads_names(header.get(left)):
+        following = [row.get(left + 1) for row in body]
+        return is_text_column(following) or all(row.get(left).isdigit() for row in body)
+    return True
 
 
-def _choose(readings: dict[str, list[Row]]) -> str:
-    """The delimiter that splits most rows and gives the most numbers. The earlier wins a tie."""
-    scores = {}
-    for delimiter, rows in readings.items():
-        split = [row for row in rows if len(row.cells) > 1]
-        if not split or 2 * len(split) < len(rows):
-            continue
-        if delimiter == "\t":
-            return delimiter
-        cells = [cell for row in split for cell in row.cells[:200] if cell]
-        numbers = sum(map(looks_numeric, cells))
-        if delimiter != " " or not scores or 2 * numbers > len(cells):
-            scores[delimiter] = (numbers, len(split))
-    return max(scores, key=scores.__getitem__, default="\t")
+def _names_groups(rows: list[Row]) -> bool:
+    """Whether the first of three rows groups the columns that the second names."""
+    if len(rows) < 3:
+        return False
+    groups, names, data = (row.texts for row in rows)
+    has_gaps = rows[0].extent - rows[0].filled[0] > len(groups)
+    if len(names) < 3 or not (has_gaps or len(set(groups)) < len(groups)):
+        return False
+    are_names = len(set(names)) == len(names) and not any(map(is_value, names))
+    return are_names and any(map(looks_numeric, data))

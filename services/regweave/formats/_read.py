@@ -7,17 +7,16 @@ from typing import Any
 from regweave.contract.analysis import Kind
 from regweave.contract.data import Data
 from regweave.contract.errors import InputError, some
-from regweave.contract.names import plain
 from regweave.contract.options import ReadOptions
-from regweave.contract.samples import SAMPLE_COLUMNS
-from regweave.formats._edges import REGULATOR_HEADER, read_edges
-from regweave.formats._grid import load
-from regweave.formats._layout import CORNER
+from regweave.formats._edges import read_edges
+from regweave.formats._gene_list import read_gene_list
+from regweave.formats._guess import guess
+from regweave.formats._id_map import read_id_map
+from regweave.formats._load import load
 from regweave.formats._matrix import read_edge_matrix, read_matrix
-from regweave.formats._numbers import is_whole, looks_numeric
+from regweave.formats._sheet import read_sheet
 from regweave.formats._single_cell import is_h5ad, read_10x, read_h5ad
 from regweave.formats._source import Source
-from regweave.formats._tables import read_gene_list, read_id_map, read_sheet
 
 
 def read(
@@ -89,29 +88,4 @@ def _read(source: Source, kind: Kind, options: ReadOptions) -> Data:
 def guess_kind(path: str | os.PathLike[str], worksheet: str | None = None) -> Kind:
     """What a file seems to hold. An analysis never guesses: it knows what it asked for."""
     source, options = _open(path, "", {"worksheet": worksheet})
-    by_suffix = {".sif": Kind.EDGES, ".gtf": Kind.ID_MAP, ".gff": Kind.ID_MAP, ".gff3": Kind.ID_MAP}
-    if source.suffix in by_suffix:
-        return by_suffix[source.suffix]
-    if source.suffix in (".gmt", ".gaf", ".fcs"):
-        raise source.error(f"no analysis reads {source.suffix} files.", "WRONG_KIND")
-    if os.path.isdir(source.path) or is_h5ad(source):
-        return Kind.EXPRESSION
-    grid = load(source, options.worksheet)
-    header, last = grid.head[grid.titles], grid.head[-1]
-    labels = [plain(header.get(k)) for k in header.filled]
-    cells = [last.get(k) for k in last.filled]
-    words = [not looks_numeric(cell) for cell in cells]
-    if header.get(0) == CORNER:
-        return Kind.NETWORK
-    if len(header.filled) == len(cells) == 1 or (words == [False, True] and is_whole(cells[0])):
-        return Kind.GENE_LIST
-    if ({*SAMPLE_COLUMNS, "time"} & set(labels) and "condition" in labels) or (
-        labels[0] == "sample" and any(words[1:])
-    ):
-        return Kind.SHEET
-    is_pairs = len(cells) <= 3 and len(header.filled) <= 3 and all(words[:2])
-    return (
-        Kind.EDGES
-        if is_pairs or (any(map(REGULATOR_HEADER.fullmatch, labels[:2])) and sum(words) > 1)
-        else Kind.EXPRESSION
-    )
+    return guess(source, options.worksheet)

@@ -3,16 +3,16 @@
 import json
 import os
 import re
-import shutil
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import IO, Any
 
 from regweave.contract.catalog import ANALYSES, AnyAnalysis
+from regweave.contract.data import Data
 from regweave.contract.errors import InputError, RegweaveError, some
 from regweave.contract.result import Result
 from regweave.formats._write import write
@@ -35,7 +35,7 @@ def safe_names(names: Iterable[str]) -> dict[str, str]:
 
     found: dict[str, str] = {}
     taken = set()
-    for name in sorted(names, key=lambda name: (cleaned(name) != name, name)):
+    for name in sorted(set(names), key=lambda name: (cleaned(name) != name, name)):
         candidate, number = cleaned(name), 1
         while candidate.casefold() in taken:
             number += 1
@@ -85,9 +85,18 @@ class ResultFolder:
     def _earlier_files(self) -> set[str]:
         """The files of the runs that this one replaces."""
         prefixes = [self._prefix] if self._prefix else ["", *(f"{name}." for name in ANALYSES)]
-        listed = [name for p in prefixes for name in self._record(p + _RECORD).get("files", ())]
-        root = self.path.resolve()
-        return {n for n in map(str, listed) if (root / n).parent.resolve().is_relative_to(root)}
+        listed: list[Any] = []
+        for prefix in prefixes:
+            files = self._record(prefix + _RECORD).get("files")
+            listed += files if isinstance(files, list) else []
+        return {name for name in listed if isinstance(name, str) and self._may_replace(name)}
+
+    def _may_replace(self, name: str) -> bool:
+        """Whether a listed name is within the folder, and has not become a folder itself."""
+        path = self.path / name
+        if "\0" in name or os.path.isdir(path):
+            return False
+        return path.parent.resolve().is_relative_to(self.path.resolve())
 
     def _check_free(self, names: Iterable[str]) -> None:
         ours = self._earlier_files()
@@ -113,15 +122,7 @@ class ResultFolder:
             details: More for run.json.
             archive: Also put everything in one zip file.
         """
-        writers: dict[str, Writer] = {}
-        for name, table in result.tables.items():
-            file = self._table_file(name)
-            writers[file] = partial(write, table, form=file.rpartition(".")[2])
-        stems, networks = safe_names(result.networks), {}
-        for name, network in result.networks.items():
-            networks[name] = [p.format(stems[name]) for p in self._analysis.network_files]
-            for file in networks[name]:
-                writers[file] = partial(write, network, form=file.rpartition(".")[2])
+        writers, networks = self._data_writers(result)
         for file, text in (report(self._prefix) if report else {}).items():
             writers[file] = partial(_write_text, text)
 
@@ -155,38 +156,53 @@ class ResultFolder:
             ) from None
         return files
 
+    def _data_writers(self, result: Result) -> tuple[dict[str, Writer], dict[str, list[str]]]:
+        """A writer for each file of tables and networks, and the files of each network."""
+        stems, patterns = safe_names(result.networks), self._analysis.network_files
+        networks = {name: [p.format(stems[name]) for p in patterns] for name in result.networks}
+        contents: dict[str, Data] = {self._table_file(k): v for k, v in result.tables.items()}
+        for name, files in networks.items():
+            contents |= dict.fromkeys(files, result.networks[name])
+        writers: dict[str, Writer] = {
+            file: partial(write, data, form=file.rpartition(".")[2])
+            for file, data in contents.items()
+        }
+        return writers, networks
+
     def _replace(self, writers: Mapping[str, Writer], archive: str | None) -> None:
-        created = [p for p in (self.path, *self.path.parents) if not p.exists()]
-        self.path.mkdir(parents=True, exist_ok=True)
-        stage = Path(tempfile.mkdtemp(prefix=".regweave-", dir=self.path))
+        """Write everything aside, and only then move it in and remove the earlier run's rest."""
+        names = [archive, *writers] if archive else list(writers)
+        stale = self._earlier_files() - set(names)
+        unneeded = [p for p in (self.path, *self.path.parents) if not p.exists()]
+        subfolders = {(self.path / name).parent for name in [*names, *stale]} - {self.path}
         try:
-            for name, writer in writers.items():
-                (stage / name).parent.mkdir(exist_ok=True)
-                with (stage / name).open("wb") as file:
-                    writer(file)
-            names = list(writers)
-            if archive:
-                with zipfile.ZipFile(
-                    stage / archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1
-                ) as packed:
-                    for name in writers:
-                        packed.write(stage / name, name)
-                names.insert(0, archive)
-            stale = self._earlier_files() - set(names)
-            for name in names:
-                (self.path / name).parent.mkdir(exist_ok=True)
-            for name in names:
-                (stage / name).replace(self.path / name)
+            self.path.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".regweave-", dir=self.path) as stage:
+                _stage(Path(stage), writers, archive)
+                for name in names:
+                    (self.path / name).parent.mkdir(exist_ok=True)
+                for name in names:
+                    Path(stage, name).replace(self.path / name)
             for name in stale:
                 (self.path / name).unlink(missing_ok=True)
-            created += {
-                self.path / name for name in (PurePosixPath(n).parent for n in stale) if name.name
-            }
+            unneeded = [*subfolders]
         finally:
-            shutil.rmtree(stage, ignore_errors=True)
-            for folder in created:
+            for folder in unneeded:
                 with suppress(OSError):
                     folder.rmdir()  # Only if it is empty.
+
+
+def _stage(folder: Path, writers: Mapping[str, Writer], archive: str | None) -> None:
+    for name, writer in writers.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        with (folder / name).open("wb") as file:
+            writer(file)
+    if archive:
+        with zipfile.ZipFile(
+            folder / archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1
+        ) as packed:
+            for name in writers:
+                packed.write(folder / name, name)
 
 
 def _write_text(text: str, file: IO[bytes]) -> None:

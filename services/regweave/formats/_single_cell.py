@@ -1,6 +1,7 @@
 """The containers of single-cell data: h5ad files and 10x folders."""
 
 import io
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -11,7 +12,7 @@ from regweave.contract.errors import InputError, counted, some
 from regweave.contract.options import ReadOptions
 from regweave.contract.result import Notes
 from regweave.formats._genes import tidy_genes
-from regweave.formats._grid import load
+from regweave.formats._load import load
 from regweave.formats._source import Source
 
 
@@ -27,7 +28,7 @@ def read_h5ad(source: Source, options: ReadOptions) -> ExpressionMatrix:
 
     try:
         with h5py.File(io.BytesIO(source.content)) as file:
-            _check_contained(source, file)
+            _check_contained(source, file, options.layer)
             layers = dict.fromkeys(file.get("layers", ()))
             if options.layer in layers:
                 layers[options.layer] = read_elem(file["layers"][options.layer])
@@ -47,20 +48,22 @@ def read_h5ad(source: Source, options: ReadOptions) -> ExpressionMatrix:
     return _finish(source, values, genes, samples, options, Notes())
 
 
-def _check_contained(source: Source, file: Any) -> None:
+def _check_contained(source: Source, file: Any, layer: str | None) -> None:
     """Refuse a file that reaches into others, or that unpacks past the limit."""
     import h5py
 
     links: list[tuple[str, Any]] = []
     file.visititems_links(lambda name, link: links.append((name, link)))
-    size = 0
+    sizes: Counter[str] = Counter()
     for name, link in links:
         item = file[name] if isinstance(link, h5py.HardLink) else None
-        if item is None or (isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)):
+        is_array = isinstance(item, h5py.Dataset)
+        if item is None or (is_array and (item.external or item.is_virtual)):
             raise source.error(f"its part {name} refers to data elsewhere, which is not followed.")
-        if isinstance(item, h5py.Dataset) and name.split("/")[0] in ("X", "obs", "var", "layers"):
-            size = max(size, item.nbytes)
-    source.check_size(size)
+        if is_array:
+            parts = name.split("/")
+            sizes["/".join(parts[:2]) if parts[0] == "layers" else parts[0]] += item.nbytes
+    source.check_size(sizes["obs"] + sizes["var"] + sizes[f"layers/{layer}" if layer else "X"])
 
 
 def read_10x(source: Source, options: ReadOptions) -> ExpressionMatrix:
@@ -90,7 +93,7 @@ def read_10x(source: Source, options: ReadOptions) -> ExpressionMatrix:
     notes = Notes()
     rows = [k for k, row in enumerate(features) if row.get(2) in ("", "Gene Expression")]
     if others := [row.get(1) for row in features if row.get(2) not in ("", "Gene Expression")]:
-        notes.say(f"Dropped {counted(len(others), 'feature')} that are not gene expression.")
+        notes.say(f"Dropped {counted(len(others), 'feature')} other than gene expression.")
         notes.drop(others, "not a gene")
     ids = [features[k].get(0) for k in rows]
     symbols = [features[k].get(1) or features[k].get(0) for k in rows]
@@ -101,6 +104,8 @@ def read_10x(source: Source, options: ReadOptions) -> ExpressionMatrix:
 def _finish(
     source: Source, values: Any, genes: Table, samples: Table, options: ReadOptions, notes: Notes
 ) -> ExpressionMatrix:
+    if values.shape != (len(genes), len(samples)):
+        raise source.error("its values do not have one row for each gene and sample.", "BAD_SHAPE")
     if options.id_column is not None:
         if options.id_column not in genes.columns:
             raise source.error(

@@ -50,6 +50,7 @@ class Source:
             packed = self.path.read_bytes()
         except OSError as error:
             raise self.error(f"cannot read it: {error.strerror}.", "UNREADABLE_FILE") from None
+        self.check_size(len(packed))  # A pipe has no size until it is read.
         try:
             # Measured first, so that a small file that unpacks to a huge one takes no memory.
             with xopen(io.BytesIO(packed), "rb", threads=0) as stream:

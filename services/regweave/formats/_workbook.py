@@ -18,7 +18,7 @@ def is_workbook(source: Source) -> bool:
 
 def read_worksheet(source: Source, wanted: str | None) -> tuple[list[list[str]], list[str]]:
     """The cells of the named worksheet, or of the first with content; and the others' names."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
         if source.content.startswith(_ZIP):
@@ -35,9 +35,9 @@ def read_worksheet(source: Source, wanted: str | None) -> tuple[list[list[str]],
             rows = [[c if isinstance(c, str) else _text(c) for c in row] for row in cells]
             if any(map(any, rows)):
                 return rows, [other for other in names if other != name and wanted is None]
-    except InputError:
+    except (InputError, KeyboardInterrupt, SystemExit, MemoryError):
         raise
-    except (CalamineError, zipfile.BadZipFile, ValueError, NotImplementedError) as error:
+    except BaseException as error:  # A panic in calamine is not an Exception.
         raise source.error(
             f"it is not a workbook that can be opened ({error}). If it is a zip archive, unpack "
             "it; otherwise save it again as xlsx or CSV, without a password."

@@ -5,6 +5,7 @@ import io
 import pickle
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
@@ -13,10 +14,12 @@ import pandas as pd
 from regweave.contract.data import Data, ExpressionMatrix, Network, Table, split_names
 from regweave.contract.errors import InputError
 from regweave.contract.times import parse_times
-from regweave.formats._layout import CORNER
+from regweave.formats._words import CORNER
 
 _FORMULA = re.compile(r"'*[=+\-@]")
+_SEPARATOR = re.compile(r"[,; ]")
 _BLOCK_CELLS = 500_000
+_WORKSHEET_ROWS, _WORKSHEET_COLUMNS = 1_048_576, 16_384
 
 
 def write(data: Data, file: IO[bytes], form: str) -> None:
@@ -25,35 +28,45 @@ def write(data: Data, file: IO[bytes], form: str) -> None:
     A network is a matrix in CSV, with targets in rows, and otherwise a list of edges.
     """
     if isinstance(data, Network) and form in ("gml", "graphml"):
-        return _write_graph(data, file, form)
-    if isinstance(data, Network) and form == "sif":
-        return _write_sif(data, file)
-    if isinstance(data, pd.DataFrame) and form == "pickle":
-        return _write_chains(data, file)
-    if form not in ("tsv", "csv", "xlsx"):
+        _write_graph(data, file, form)
+    elif isinstance(data, Network) and form == "sif":
+        _write_sif(data, file)
+    elif isinstance(data, pd.DataFrame) and form == "pickle":
+        _write_chains(data, file)
+    elif form == "xlsx":
+        _write_workbook(*_rows(data, form), file)
+    elif form in ("tsv", "csv"):
+        _write_text(*_rows(data, form), file, "\t" if form == "tsv" else ",")
+    else:
         raise InputError(f"This data cannot be written as {form}.", "WRONG_FORMAT", format=form)
 
-    headers: list[Sequence[Any]]
+
+def _rows(data: Data, form: str) -> tuple[list[Sequence[Any]], Iterable[Table]]:
+    """The header rows, and the other rows in blocks."""
     if isinstance(data, ExpressionMatrix):
-        headers, blocks = _matrix_rows(data)
-    elif isinstance(data, Network) and form == "csv":
+        return _matrix_rows(data)
+    if isinstance(data, Network) and form == "csv":
         weights = data.to_matrix()
-        headers, blocks = (
-            [[CORNER, *weights.columns]],
-            _blocks(weights.reset_index(allow_duplicates=True)),
-        )
-    else:
-        table = data.edges if isinstance(data, Network) else data
-        headers, blocks = [list(table.columns)], _blocks(table)
-    if form == "xlsx":
-        return _write_workbook(headers, blocks, file)
-    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
-    writer = csv.writer(text, delimiter="\t" if form == "tsv" else ",", lineterminator="\n")
-    writer.writerows([_guarded(cell) for cell in header] for header in headers)
+        return [[CORNER, *weights.columns]], _blocks(weights.reset_index(allow_duplicates=True))
+    table = data.edges if isinstance(data, Network) else data
+    return [list(table.columns)], _blocks(table)
+
+
+def _write_text(
+    headers: list[Sequence[Any]], blocks: Iterable[Table], file: IO[bytes], delimiter: str
+) -> None:
+    def put(rows: Iterable[Iterable[Any]], quote_all: bool = False) -> None:
+        text = io.StringIO()
+        quoting: Any = csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
+        csv.writer(text, delimiter=delimiter, lineterminator="\n", quoting=quoting).writerows(rows)
+        file.write(text.getvalue().encode())
+
+    put(map(_guarded, header) for header in headers)
     for block in blocks:
-        writer.writerows(zip(*(_cells(column) for _, column in block.items()), strict=True))
-    text.detach()
-    return None
+        columns = [_cells(column) for _, column in block.items()]
+        # A lone column shows no delimiter, so a reader could take any separator in it for one.
+        could_split = len(columns) == 1 and any(_SEPARATOR.search(str(c)) for c in columns[0])
+        put(zip(*columns, strict=True), could_split)
 
 
 def _guarded(cell: Any) -> Any:
@@ -63,11 +76,11 @@ def _guarded(cell: Any) -> Any:
 
 def _cells(column: "pd.Series[Any]") -> list[Any]:
     if pd.api.types.is_numeric_dtype(column.dtype):
-        return (
-            column.astype(object).where(column.notna(), "NA") if column.hasnans else column
-        ).tolist()
-    codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    cells: list[Any] = np.array([_guarded(cell) for cell in distinct], dtype=object)[codes].tolist()
+        if column.hasnans:
+            column = column.astype(object).where(column.notna(), "NA")
+        return column.tolist()
+    codes, distinct = pd.factorize(column)  # A missing cell has the code -1.
+    cells: list[Any] = np.array([*map(_guarded, distinct), ""], dtype=object)[codes].tolist()
     return cells
 
 
@@ -98,17 +111,37 @@ def _matrix_rows(matrix: ExpressionMatrix) -> tuple[list[Sequence[Any]], Iterabl
 
 def _write_workbook(headers: list[Sequence[Any]], blocks: Iterable[Table], file: IO[bytes]) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
-    for row in [*headers, *(row for block in blocks for row in block.itertuples(index=False))]:
-        cells = [WriteOnlyCell(sheet, None if pd.isna(value) else value) for value in row]
-        for cell in cells:
-            if isinstance(cell.value, str):
-                cell.data_type = "s"
-        sheet.append(cells)
+    rows = chain(headers, (row for block in blocks for row in block.itertuples(index=False)))
+    try:
+        for number, row in enumerate(rows, 1):
+            if number > _WORKSHEET_ROWS or len(row) > _WORKSHEET_COLUMNS:
+                raise InputError(
+                    "This table is too large for a worksheet. Write it as tsv or csv.",
+                    "WRONG_FORMAT",
+                    format="xlsx",
+                )
+            sheet.append([_workbook_cell(sheet, value) for value in row])
+    except BaseException:
+        sheet.close()
+        raise
     book.save(file)
+
+
+def _workbook_cell(sheet: Any, value: Any) -> Any:
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    if isinstance(value, str):
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+        cell.data_type = "s"
+    elif isinstance(value, float) and np.isfinite(value):
+        cell = WriteOnlyCell(sheet, repr(float(value)))  # openpyxl would round to 16 digits.
+        cell.data_type = "n"
+    else:
+        cell = WriteOnlyCell(sheet, None if pd.isna(value) else value)
+    return cell
 
 
 def _write_graph(network: Network, file: IO[bytes], form: str) -> None:
@@ -125,8 +158,14 @@ def _write_graph(network: Network, file: IO[bytes], form: str) -> None:
     (networkx.write_gml if form == "gml" else networkx.write_graphml_xml)(graph, file)
 
 
+def _sif_name(name: str) -> str:
+    """A name on one line, quoted only where its own first character would open a quote."""
+    name = re.sub(r"[\t\r\n]+", " ", name)
+    return '"{}"'.format(name.replace('"', '""')) if name.startswith('"') else name
+
+
 def _write_sif(network: Network, file: IO[bytes]) -> None:
-    names = {name: re.sub(r"[\t\r\n]+", " ", name) for name in network.nodes.index}
+    names = {name: _sif_name(name) for name in network.nodes.index}
     pairs = list(zip(network.edges["regulator"], network.edges["target"], strict=True))
     linked = {name for pair in pairs for name in pair}
     lines = [f"{names[regulator]}\tpd\t{names[target]}\n" for regulator, target in pairs]

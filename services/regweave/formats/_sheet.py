@@ -1,0 +1,37 @@
+"""Sample sheets."""
+
+import pandas as pd
+
+from regweave.contract.data import Table
+from regweave.contract.errors import some
+from regweave.contract.names import plain
+from regweave.contract.samples import SAMPLE_COLUMNS
+from regweave.formats._grid import Grid, Row
+from regweave.formats._records import read_records
+from regweave.formats._words import SAMPLE_ANNOTATION
+
+
+def is_sheet_header(row: Row) -> bool:
+    """Whether a row has a heading that sheets usually have."""
+    words = [plain(cell) for cell in row.texts]
+    return any(word in SAMPLE_COLUMNS or SAMPLE_ANNOTATION.fullmatch(word) for word in words)
+
+
+def read_sheet(grid: Grid) -> Table:
+    """Read a table of text under one header row."""
+    records = read_records(grid, list(grid.rows()), is_sheet_header, "yes")
+    if not records.rows or records.header is None:
+        raise grid.error("it has a header and no rows.", "EMPTY_INPUT")
+    for row in records.rows:
+        grid.check_width(row, records.header.extent)
+    columns = records.columns
+    if any(column.word in SAMPLE_COLUMNS for column in columns[1:]):
+        columns = records.without_row_numbers(2)  # Otherwise the numbers may name the samples.
+    table: dict[str, list[str]] = {}
+    for position, label, cells in columns:
+        if label in table:
+            raise grid.error(f"two columns are named {label}.", "DUPLICATE_NAMES", names=label)
+        table[label or f"column {position + 1}"] = cells
+    if len(table) < 2:
+        raise grid.error(f"a sheet needs at least two columns, and it has only {some(table)}.")
+    return pd.DataFrame(table, dtype=object)
