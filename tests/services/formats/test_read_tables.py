@@ -1,0 +1,200 @@
+"""Sample sheets, gene lists, id maps, edge lists and edge matrices."""
+
+import pytest
+
+from regweave.formats import guess_kind, read
+
+SHEET = "sample,condition,time\n01,heat,0\n02,NA,2.5\n03,cold,\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SHEET,
+        "#" + SHEET.replace(",", "\t"),
+        "# samples, of, May\n" + SHEET,
+        "Samples;;\n;;\n" + SHEET.replace(",", ";"),
+        '"","sample","condition","time"\n"1","01","heat",0\n"2","02",NA,2.5\n"3","03","cold",\n',
+        "sample\tcondition\ttime\n1\t01\theat\t0\n2\t02\tNA\t2.5\n3\t03\tcold\t\n",
+        [
+            ["May"],
+            ["sample", "condition", "time"],
+            ["01", "heat", 0],
+            ["02", "NA", 2.5],
+            ["03", "cold"],
+        ],
+    ],
+)
+def test_a_messy_sheet_equals_its_clean_twin(save, content):
+    assert read(save(content), "sheet").to_dict("list") == {
+        "sample": ["01", "02", "03"],
+        "condition": ["heat", "NA", "cold"],
+        "time": ["0", "2.5", ""],
+    }
+
+
+@pytest.mark.parametrize("text", ['"dose"\n"1" "low"\n"2" "high"\n', ",dose\n1,low\n2,high\n"])
+def test_row_names_may_name_the_samples(save, text):
+    sheet = read(save(text), "sheet")
+    assert sheet.to_dict("list") == {"column 1": ["1", "2"], "dose": ["low", "high"]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "PER1\nT\nTF\n",
+        "# clock\nGene symbol\n\n PER1\xa0\nT\nPER1\nTF",
+        "My favourite genes\ngene\nPER1\nT\nTF\n",
+        "PER1, T, TF\n",
+        "PER1 T TF",
+        "genes\nPER1;T;TF\n",
+        '"","x"\n"1","PER1"\n"2","T"\n"3","TF"\n',
+        '"x"\n"1" "PER1"\n"2" "T"\n"3" "TF"\n',
+        ",0\n0,PER1\n1,T\n2,TF\n",
+        "PER1\t0.5\nT\t0.1\nTF\t2\n",
+        "PER1 0.5\nT 0.1\nTF 2\n",
+        "hit,fold\nPER1,2\nT,3\nTF,4\nTotal,9\n",
+        "Details,Values\ngene,fold\nPER1,2\nT,3\nTF,4\n",
+        "note,gene\nup,PER1\nup,T\ndown,TF\n",
+        "#gene\tnote\nPER1\tup\nT\tup\nTF\tdown\n",
+        [["Gene name"], ["PER1"], ["T"], ["TF"]],
+    ],
+)
+def test_a_messy_gene_list_equals_its_clean_twin(save, content):
+    assert read(save(content), "gene-list")["gene"].tolist() == ["PER1", "T", "TF"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "genes"),
+    [
+        ("52\n7\n", {}, ["52", "7"]),
+        ("52,0.5\n7,0.25\n", {}, ["52", "7"]),
+        (",x\n1,52\n2,7\n", {}, ["52", "7"]),
+        ("PER1", {}, ["PER1"]),
+        ("cyclin B\ncyclin D\n", {}, ["cyclin B", "cyclin D"]),
+        ("TF\nPER1\n", {"header": "yes"}, ["PER1"]),
+        ("TF\nPER1\n", {"header": "no"}, ["TF", "PER1"]),
+    ],
+)
+def test_small_gene_lists(save, text, options, genes):
+    assert read(save(text), "gene-list", **options)["gene"].tolist() == genes
+
+
+FEATURE = "1\tx\tgene\t1\t9\t.\t+\t.\t"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "E1,TF\nE2,PER1\n",
+        "id\tsymbol\nE1\tTF\nE2\tPER1\nE1\tTF\nE3\tNA\nE4\t\n",
+        "#id\tsymbol\nE1\tTF\nE2\tPER1\n",
+        "symbol,id\nTF,E1\nPER1,E2\n",
+        '"ENSEMBL" "SYMBOL"\n"1" "E1" "TF"\n"2" "E2" "PER1"\n',
+        'Gene description,Gene stable ID,Gene name\n"iron, bound",E1,TF\nperiod,E2,PER1\n',
+        f'#!build 1\n{FEATURE}gene_id "E1"; gene_name "TF";\n'
+        f'{FEATURE}gene_name "PER1"; gene_id "E2";',
+        f"##gff-version 3\n{FEATURE}ID=gene:E1;Name=TF\n{FEATURE}ID=gene-E2;Name=PER%31\n",
+    ],
+)
+def test_a_messy_id_map_equals_its_clean_twin(save, text):
+    assert read(save(text), "id-map").to_numpy().tolist() == [["E1", "TF"], ["E2", "PER1"]]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "TF\tT\nT\tPER1\n",
+        "TF,target\nTF,T\nT,PER1\nTF,T\n",
+        "#source\ttarget\nTF\tT\nT\tPER1\n",
+        "#target\tsource\nT\tTF\nPER1\tT\n",
+        "Target gene;Regulator\nT;TF\nPER1;T\n",
+        "Protein A,Protein B\nTF,T\nT,PER1\n",
+        "TF T 1\nT PER1 1\nPER1 TF 0\n",
+        "a,b,known\nTF,T,1\nT,PER1,1\nPER1,TF,0\n",
+        "from,to,real\nTF,T,TRUE\nT,PER1,TRUE\nPER1,TF,FALSE\n",
+        "from,to,pvalue\nTF,T,0\nT,PER1,0.01\n",
+        '"","from","to"\n"4","TF","T"\n"9","T","PER1"\n',
+        '"V1" "V2"\n"1" "TF" "T"\n"2" "T" "PER1"\n',
+        ",0,1\n0,TF,T\n1,T,PER1\n",
+        "Details,,Values\nfrom,to,weight\nTF,T,1\nT,PER1,1\nTotal,,2\n",
+        "TF pd T\nT pd PER1\n",
+        [["Known edges"], ["from", "to"], ["TF", "T"], ["T", "PER1"]],
+    ],
+)
+def test_a_messy_edge_list_equals_its_clean_twin(save, content):
+    edges = read(save(content), "edges").edges
+    assert edges.to_numpy().tolist() == [["TF", "T", 1, 0], ["T", "PER1", 1, 0]]
+
+
+def test_edges_keep_weights_and_signs_and_report_loops(save):
+    network = read(save("from;to;weight;sign\n52;7;0,5;-\n7;7;2;activation\n"), "edges")
+    assert network.edges.to_numpy().tolist() == [["52", "7", 0.5, -1], ["7", "7", 2, 1]]
+    assert network.notes.notices == ["The edges have self-loops: 7."]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"), [("X\nY\nZ\nA r B C\n", "A"), ("X\nY\nZ\nA 1\tr\tB\tC\n", "A 1")]
+)
+def test_a_sif_line_has_any_number_of_targets(save, text, name):
+    network = read(save(text, "net.sif"), "edges")
+    assert network.edges.iloc[:, :2].to_numpy().tolist() == [[name, "B"], [name, "C"]]
+    assert list(network.nodes.index) == ["X", "Y", "Z", name, "B", "C"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "target\\regulator,1,2\n1,0,0.5\n2,0.25,0\n",
+        "regulator\\target,1,2\n1,0,0.25\n2,0.5,0\n",
+        '"1" "2"\n"1" 0 0.5\n"2" 0.25 0\n',
+        ";1;2\n1;0;0,5\n2;0,25;0\nTotal;0,25;0,5\n",
+    ],
+)
+def test_an_edge_matrix_has_targets_in_rows(save, text):
+    edges = read(save(text), "network").edges
+    assert edges.iloc[:, :3].to_numpy().tolist() == [["2", "1", 0.5], ["1", "2", 0.25]]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "named"),
+    [
+        ("sheet", "sample,time\n", "no rows"),
+        ("sheet", "sample\na\nb\n", "two columns"),
+        ("sheet", "sample,time,time\na,1,2\n", "two columns are named time"),
+        ("sheet", SHEET + "04,heat\n", "line 5 (04) has 2 fields"),
+        ("gene-list", "gene\n", "no genes"),
+        ("gene-list", "TF\nPER1\n", "TF on line 1 could be a heading"),
+        ("gene-list", "A1,B1\nC1,D1\n", "several columns"),
+        ("gene-list", 'A1\n"B1\nC1\n', "line 2 opens a quote"),
+        ("id-map", "E1\nE2\n", "two columns"),
+        ("edges", "from,to\n", "no edges"),
+        ("edges", "A,B\nC,\nD,E\n", "line 2 lacks"),
+        ("edges", "A,B,1\nC,D,NA\nD,E,0\n", "line 2 has NA"),
+        ("edges", "target,weight\nA,1\nB,2\n", "two columns"),
+        ("edges", ",A,B\nA,0,1\nB,1,0\n", "matrix"),
+        ("network", ",A,B\nA,0,\nB,1,0\n", "target A has no value for regulator B"),
+        ("network", ",A,B\nA,0,1\nA,1,0\n", "line 2, line 3"),
+        ("network", "from,to,weight\nA,B,1\nB,A,1\n", "column to holds B on line 2"),
+    ],
+)
+def test_a_refusal_names_the_cause(save, refusal, kind, text, named):
+    assert named in refusal(save(text), kind)
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("gene,a,b\nX1,1,2\n", "expression"),
+        ("id,symbol,a\nE1,X1,2\n", "expression"),
+        ("condition,a,a\ntime,0,1\nX1,1,2\n", "expression"),
+        (SHEET, "sheet"),
+        ("PER1\nCRY1\n", "gene-list"),
+        ("PER1,CRY1,DBP\n", "gene-list"),
+        ("id,symbol\nE1,PER1\n", "id-map"),
+        ("A,B,1\nB,C,0\n", "edges"),
+        ("target\\regulator,A\nA,0\n", "network"),
+    ],
+)
+def test_the_kind_is_guessed(save, text, kind):
+    assert guess_kind(save(text)) == kind
