@@ -34,9 +34,9 @@ def run_example(service: str) -> Signatures:
         regweave.main(["example", service, "-o", "."], standalone_mode=False)
         for command in example_of(service)(0)[1]:
             words = [
-                str(match)
+                match
                 for word in shlex.split(command)[1:]
-                for match in sorted(Path().glob(word)) or [word]
+                for match in sorted(map(str, Path().glob(word))) or [word]
             ]
             regweave.main([*words, "--no-report"], standalone_mode=False)
     found = {
@@ -44,7 +44,7 @@ def run_example(service: str) -> Signatures:
         for module in list(sys.modules)
         if module.startswith("regweave.")
         for name, value in vars(sys.modules[module]).items()
-        if isinstance(value, Dispatcher) and isinstance(value._cache, FunctionCache)
+        if isinstance(value, Dispatcher) and isinstance(vars(value)["_cache"], FunctionCache)
     }
     if missed := [".".join(kernel) for kernel, signatures in found.items() if not signatures]:
         raise SystemExit(f"The example of {service} never calls {', '.join(missed)}.")

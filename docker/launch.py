@@ -58,7 +58,7 @@ def main() -> None:
         except OSError as error:
             sys.exit(f"Error: TMPDIR must be a folder that this user can write to. {error}")
     os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(os.environ.get("TMPDIR", "/tmp"), "kernels")))
-    command = Path(sys.executable).with_name("regweave")
+    command = str(Path(sys.executable).with_name("regweave"))
     os.execv(command, [command, *sys.argv[1:]])
 
 
