@@ -23,7 +23,8 @@ def page() -> Iterator[str]:
     yield "otherwise 1. Every analysis also takes `-o DIR`, `--no-report`, `--zip`, `--workers N`"
     yield "and `--server HOST:PORT`."
     for analysis in ANALYSES.values():
-        yield f"\n## {analysis.name}\n\n{analysis.help}\n\n| input | kind | meaning |\n|---|---|---|"
+        yield f"\n## {analysis.name}\n\n{analysis.help}\n"
+        yield "| input | kind | meaning |\n|---|---|---|"
         for k, each in enumerate(analysis.inputs):
             yield f"| `{flag(each.name) if k else each.name.upper()}` | {each.kind} | {each.help} |"
         yield ""

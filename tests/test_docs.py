@@ -20,7 +20,9 @@ def blocks(page, language):
 def run(example, server, tmp_path):
     """Run a program from the docs beside the demo's files, against the test's own server."""
     (tmp_path / "demo").symlink_to(example)
-    env = environment(PATH=f"{Path(COMMAND).parent}:{os.environ['PATH']}", REGWEAVE_HOME=server.home)
+    env = environment(
+        PATH=f"{Path(COMMAND).parent}:{os.environ['PATH']}", REGWEAVE_HOME=server.home
+    )
 
     def run(interpreter, text):
         text = text.replace("127.0.0.1:50051", server.address)

@@ -19,12 +19,14 @@ pytestmark = pytest.mark.cluster
 GENERATED_CLIENT = """
 import sys
 import grpc
-from regweave.v1 import artifacts_pb2 as a, artifacts_pb2_grpc, inference_pb2 as i, inference_pb2_grpc
+from regweave.v1 import artifacts_pb2 as a, artifacts_pb2_grpc
+from regweave.v1 import inference_pb2 as i, inference_pb2_grpc
 
 address, token, path = sys.argv[1:]
 channel, auth = grpc.insecure_channel(address), {"metadata": [("authorization", "Bearer " + token)]}
 artifacts = artifacts_pb2_grpc.ArtifactsStub(channel)
-pieces = [a.UploadRequest(file={"kind": "FILE_KIND_EXPRESSION"}), a.UploadRequest(chunk=open(path, "rb").read())]
+pieces = [a.UploadRequest(file={"kind": "FILE_KIND_EXPRESSION"})]
+pieces.append(a.UploadRequest(chunk=open(path, "rb").read()))
 digest = artifacts.Upload(iter(pieces), **auth).artifact.digest
 request = i.InferRequest(courses={"artifact": digest}, wait=True)
 job = inference_pb2_grpc.InferenceServiceStub(channel).Infer(request, **auth).job

@@ -83,4 +83,4 @@ def test_a_shard_that_kills_its_workers_fails_its_own_job_only(settings, tmp_pat
         eventually(ended, 300)
         assert client.job(poisoned.id).error.reason == "SHARD_KILLS_WORKER"
         assert client.result(innocent.id).edges.equals(infer(courses).edges)
-    assert len(cluster.replicas) == 5
+    assert len(cluster.replicas) == 6

@@ -59,6 +59,7 @@ def command_for(analysis: AnyAnalysis) -> click.Command:
                 section="Inputs",
                 aliases=each.aliases,
                 type=click.Path(readable=False),
+                required=each.required,
                 metavar="FILE|A,B" if listed else "FILE",
                 help=each.help + " By default, all." * listed,
             )

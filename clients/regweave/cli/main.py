@@ -1,7 +1,6 @@
 """The command's entry point, and its exit statuses."""
 
 import io
-import logging
 import os
 import signal
 import sys
@@ -42,7 +41,6 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    logging.basicConfig(format="%(message)s")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     status = _run()
     with suppress(OSError):

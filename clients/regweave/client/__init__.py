@@ -1,5 +1,6 @@
 """Run analyses on a regweave server."""
 
 from regweave.client._client import Client
+from regweave.contract.job import Artifact
 
-__all__ = ["Client"]
+__all__ = ["Artifact", "Client"]

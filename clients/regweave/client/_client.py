@@ -3,17 +3,18 @@
 import json
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any, Self, cast
 
 import grpc
 
 from regweave.client._connection import Connection
 from regweave.contract import rpc
+from regweave.contract.analysis import Kind
 from regweave.contract.catalog import ANALYSES, AnyAnalysis
 from regweave.contract.errors import ForbiddenError, InputError
 from regweave.contract.inference import InferenceResult
-from regweave.contract.job import Job
+from regweave.contract.job import Artifact, Job
 from regweave.contract.options import suggestion
 from regweave.contract.progress import progress_bar
 from regweave.contract.result import Result
@@ -65,12 +66,12 @@ class Client:
 
     def run(self, analysis: str, data: Any, /, **arguments: Any) -> Result:
         """Submit a job, wait for it and fetch its result. Ctrl-C cancels the job."""
-        job = self.submit(analysis, data, **arguments)
+        request_id = arguments.pop("request_id", "") or uuid.uuid4().hex
         try:
-            self.wait(job.id)
+            job = self.wait(self.submit(analysis, data, request_id=request_id, **arguments).id)
         except KeyboardInterrupt:
             with suppress(grpc.RpcError):
-                self._connection.start(_JOBS["CancelJob"], {"id": job.id}, timeout=2)
+                self._connection.start(_JOBS["CancelJob"], {"request_id": request_id}, timeout=2)
             raise
         return self.result(job.id)
 
@@ -101,18 +102,18 @@ class Client:
         given = {each.name: arguments.pop(each.name, None) for each in declared.inputs[1:]}
         arguments.pop("workers", None)
         options = declared.options.of(arguments)
-        inputs = convert.accept(declared.inputs, {declared.inputs[0].name: data, **given})
-        with ExitStack() as uploads:
-            response = self._connection.call(
-                rpc.method_of(declared),
-                request_id=request_id or uuid.uuid4().hex,
-                description=description,
-                **self._send(inputs, uploads),
-                **rpc.option_fields(options),
-            )
+        inputs = convert.accept(declared, {declared.inputs[0].name: data, **given}, keep=Artifact)
+        self._connection.greet(_JOBS["ListJobs"], page_size=1)
+        response = self._connection.call(
+            rpc.method_of(declared),
+            request_id=request_id or uuid.uuid4().hex,
+            description=description,
+            **self._send(inputs),
+            **rpc.option_fields(options),
+        )
         return rpc.job_from(response.job)
 
-    def _send(self, inputs: Mapping[str, Any], uploads: ExitStack) -> dict[str, Any]:
+    def _send(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Each input as a message: inline while there is room, or else uploaded for this job."""
         from regweave.contract import wire
 
@@ -122,51 +123,57 @@ class Client:
             nonlocal room
             if isinstance(data, dict):
                 return {name: message(each) for name, each in data.items()}
+            if isinstance(data, Artifact):
+                return data_pb2.Input(artifact=data.digest)
             whole = data_pb2.Data()
             for part in wire.to_parts(data):
                 whole.MergeFrom(part)
                 if whole.ByteSize() > room:
-                    digest = self.upload(data)
-                    uploads.callback(self._release, digest)
-                    return data_pb2.Input(artifact=digest)
+                    return message(self._upload(data, temporary=True))
             room -= whole.ByteSize()
             kind = str(whole.WhichOneof("value"))
             return data_pb2.Input(**{kind: getattr(whole, kind)})
 
         return {name: message(data) for name, data in inputs.items()}
 
-    def _release(self, digest: str) -> None:
-        with suppress(grpc.RpcError):
-            self._connection.start(_ARTIFACTS["DeleteArtifact"], {"digest": digest}, timeout=5)
+    def upload(self, data: Any, kind: Kind | str = Kind.EXPRESSION) -> Artifact:
+        """Store an input until it is deleted, for any number of jobs."""
+        from regweave.contract import convert
 
-    def upload(self, data: Any) -> str:
-        """Store an `ExpressionMatrix`, a `Network` or a table, and return its digest."""
+        converted = convert.as_data(data, Kind(kind), "The upload")
+        self._connection.greet(_JOBS["ListJobs"], page_size=1)
+        return self._upload(converted, temporary=False)
+
+    def _upload(self, data: Any, temporary: bool) -> Artifact:
         from regweave.contract import wire
 
         def attempt() -> Any:
-            pieces = (artifacts_pb2.UploadRequest(part=part) for part in wire.to_parts(data))
+            pieces = (
+                artifacts_pb2.UploadRequest(part=part, temporary=temporary and not k)
+                for k, part in enumerate(wire.to_parts(data))
+            )
             return self._connection.start(_ARTIFACTS["Upload"], pieces)
 
-        return str(self._connection.retrying(attempt).artifact.digest)
+        return Artifact(self._connection.retrying(attempt).artifact.digest)
 
-    def download(self, digest: str) -> Any:
+    def download(self, artifact: Artifact) -> Any:
         """An artifact's data."""
         from regweave.contract import wire
 
         def attempt() -> Any:
-            responses = self._connection.start(_ARTIFACTS["Download"], {"digest": digest})
+            responses = self._connection.start(_ARTIFACTS["Download"], {"digest": artifact.digest})
             return wire.from_parts(response.part for response in responses)
 
         return self._connection.retrying(attempt)
 
-    def uploads(self) -> dict[str, int]:
-        """The size in bytes of each upload that is being kept, by digest."""
+    def uploads(self) -> dict[Artifact, int]:
+        """The size in bytes of each upload that is being kept."""
         pages = self._pages(_ARTIFACTS["ListArtifacts"])
-        return {each.digest: each.size_bytes for page in pages for each in page.artifacts}
+        return {Artifact(a.digest): a.size_bytes for page in pages for a in page.artifacts}
 
-    def delete_upload(self, digest: str) -> None:
+    def delete_upload(self, artifact: Artifact) -> None:
         """Delete an upload. Jobs that were given it keep it."""
-        self._connection.call(_ARTIFACTS["DeleteArtifact"], digest=digest)
+        self._connection.call(_ARTIFACTS["DeleteArtifact"], digest=artifact.digest)
 
     def _pages(self, method: Any, **fields: Any) -> Iterator[Any]:
         token = ""
@@ -210,14 +217,10 @@ class Client:
             raise ForbiddenError(f"Job {job.id} is another user's.", "NOT_YOUR_JOB")
         analysis: AnyAnalysis = ANALYSES[job.analysis]
         found = message.result
-        networks, tables = (
-            {
-                o.name: self.download(o.artifact.digest)
-                for o in found.outputs
-                if o.is_network == kind
-            }
-            for kind in (True, False)
-        )
+        outputs: dict[str, Any] = {"tables": {}, "networks": {}}
+        for output in found.outputs:
+            kind = jobs_pb2.OutputKind.Name(output.kind).removeprefix("OUTPUT_KIND_").lower()
+            outputs[f"{kind}s"][output.name] = self.download(Artifact(output.artifact.digest))
         return analysis.result(
             analysis=analysis.name,
             headline=found.headline,
@@ -225,9 +228,8 @@ class Client:
             inputs=json.loads(found.inputs_json),
             summary=json.loads(found.summary_json),
             notices=tuple(found.notices),
-            tables=tables,
-            networks=networks,
             version=found.version,
+            **outputs,
         )
 
     def cancel(self, job_id: str) -> Job:

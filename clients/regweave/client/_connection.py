@@ -94,6 +94,11 @@ class Connection:
         message = request if method.client_streaming else request_class(**request)
         return call(message, metadata=self._metadata(), timeout=timeout)
 
+    def greet(self, method: Any, /, **fields: Any) -> None:
+        """Make a quick call before a long one, unless the server is known to be there."""
+        if not self._has_answered:
+            self.call(method, **fields)
+
     def call(self, method: Any, /, **fields: Any) -> Any:
         """Make a call with one request and one response."""
         return self.retrying(lambda: self.start(method, fields, _CALL_SECONDS))

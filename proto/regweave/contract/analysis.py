@@ -1,10 +1,11 @@
 """How an analysis is declared. The command, the request and the docs derive from a declaration."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Generic, TypeVar
 
+from regweave.contract.errors import InputError
 from regweave.contract.options import AnalysisOptions
 from regweave.contract.result import Result
 
@@ -34,6 +35,7 @@ class Input:
     name: str
     kind: Kind
     help: str
+    required: bool = False
     many: bool = False
     """Whether it is several values, each with a name."""
     aliases: tuple[str, ...] = ()
@@ -51,7 +53,7 @@ class Analysis(Generic[OptionsType, ResultType]):
     service: str
     help: str
     inputs: tuple[Input, ...]
-    """The first is required, and is the command's argument. The rest are optional."""
+    """The first is the command's argument, and the rest are its flags."""
     options: type[OptionsType]
     result: type[ResultType]
     tables: tuple[str, ...]
@@ -62,3 +64,9 @@ class Analysis(Generic[OptionsType, ResultType]):
     """The file name of each table that is not written as TSV."""
     refines: str | None = None
     """An analysis whose results this one joins in a folder, where another would replace them."""
+
+    def check_given(self, names: Container[str]) -> None:
+        """Refuse a run that lacks a required input."""
+        for each in self.inputs:
+            if each.required and each.name not in names:
+                raise InputError(f"{each.name} is required.", "MISSING_INPUT", input=each.name)

@@ -1,36 +1,46 @@
 """Turn what a Python caller has into the data that an analysis declares."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from regweave.contract.analysis import Input, Kind
+from regweave.contract.catalog import AnyAnalysis
 from regweave.contract.data import Data, ExpressionMatrix, Network, Table, annotations, digest
 from regweave.contract.errors import InputError, some
+from regweave.contract.names import plain
+from regweave.contract.samples import REPLICATE_WORDS
+from regweave.contract.times import TIME_WORDS
 
 
-def accept(declared: tuple[Input, ...], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Convert each input that was given. One that is `many` becomes a dictionary by name."""
-    if given.get(declared[0].name) is None:
-        raise InputError(
-            f"{declared[0].name} is required.", "MISSING_INPUT", input=declared[0].name
+def accept(
+    analysis: AnyAnalysis, given: Mapping[str, Any], keep: type | None = None
+) -> dict[str, Any]:
+    """Convert each input that was given. One that is `many` becomes a dictionary, in order of name.
+
+    Values of the type `keep` stay as they are.
+    """
+
+    def one(declared: Input, value: Any) -> Any:
+        return (
+            value
+            if keep and isinstance(value, keep)
+            else as_data(value, declared.kind, declared.name)
         )
+
     accepted: dict[str, Any] = {}
-    for each in declared:
+    for each in analysis.inputs:
         value = given.get(each.name)
-        if value is None:
-            continue
-        if not each.many:
-            accepted[each.name] = _convert(each, value)
-        elif not isinstance(value, Mapping):
-            accepted[each.name] = {each.kind.value: _convert(each, value)}
-        elif value:
-            accepted[each.name] = {str(name): _convert(each, one) for name, one in value.items()}
-        else:
-            raise InputError(f"{each.name} is empty.", "MISSING_INPUT", input=each.name)
+        if value is not None and not each.many:
+            accepted[each.name] = one(each, value)
+        elif value is not None:
+            named = value if isinstance(value, Mapping) else {each.kind.value: value}
+            if named:
+                accepted[each.name] = {str(k): one(each, named[k]) for k in sorted(named, key=str)}
+    analysis.check_given(accepted)
     return accepted
 
 
@@ -45,22 +55,23 @@ def digests(accepted: Mapping[str, Any]) -> dict[str, str]:
     return found
 
 
-def _convert(declared: Input, value: Any) -> Data:
+def as_data(value: Any, kind: Kind, name: str) -> Data:
+    """Convert one value, which messages call `name`."""
     if isinstance(value, str | os.PathLike):
-        hint = " or put one name in a list" if declared.kind is Kind.GENE_LIST else ""
+        hint = " or put one name in a list" if kind is Kind.GENE_LIST else ""
         raise InputError(
-            f"{declared.name} takes data, but it is the text {str(value)!r}. Read a file with "
-            f"regweave.formats.read(path, {declared.kind.value!r}){hint}.",
+            f"{name} takes data, but it is the text {str(value)!r}. Read a file with "
+            f"regweave.formats.read(path, {kind.value!r}){hint}.",
             "WRONG_KIND",
-            input=declared.name,
+            input=name,
         )
-    converter, expected = _CONVERTERS[declared.kind]
+    converter, expected = _CONVERTERS[kind]
     converted = converter(value)
     if converted is None:
         raise InputError(
-            f"{declared.name} must be {expected}, but it is a {type(value).__name__}.",
+            f"{name} must be {expected}, but it is a {type(value).__name__}.",
             "WRONG_KIND",
-            input=declared.name,
+            input=name,
         )
     return converted
 
@@ -106,6 +117,27 @@ def anndata_parts(data: Any, layer: str | None = None) -> tuple[Any, Table, Tabl
     return values, _as_annotations(data.var), _as_annotations(data.obs)
 
 
+def _level_roles(names: Sequence[Any]) -> list[str]:
+    """What each level of a DataFrame's columns is: by its name, or else by position."""
+    roles: list[str] = [""] * len(names)
+    words = [plain(str(name or "")) for name in names]
+    for role, known in (("time", TIME_WORDS), ("replicate", REPLICATE_WORDS), ("condition", ())):
+        found = [k for k, word in enumerate(words) if word == role] or [
+            k for k, word in enumerate(words) if word in known
+        ]
+        if found:
+            roles[found[0]] = role
+    for role in ("condition", "time", "replicate"):
+        free = [
+            k
+            for k, taken in enumerate(roles)
+            if not taken and (role != "replicate" or not words[k])
+        ]
+        if role not in roles and free:
+            roles[free[0]] = role
+    return [role or str(names[k] or f"level {k + 1}") for k, role in enumerate(roles)]
+
+
 def _matrix(value: Any) -> ExpressionMatrix | None:
     if isinstance(value, ExpressionMatrix):
         return value
@@ -136,11 +168,9 @@ def _matrix(value: Any) -> ExpressionMatrix | None:
     if columns.nlevels == 1:
         samples = annotations(texts(columns))
     else:
-        roles = ["condition", "time", "replicate"][: columns.nlevels]
-        named = [str(name).lower() for name in columns.names]
-        roles = named if sorted(named) == sorted(roles) else roles
-        levels = {role: texts(columns.get_level_values(k)) for k, role in enumerate(roles)}
-        samples = course_samples(levels)
+        roles = enumerate(_level_roles(columns.names))
+        levels = {role: texts(columns.get_level_values(k)) for k, role in roles}
+        samples = course_samples({"condition": ["all"] * len(columns)} | levels)
     values = value.loc[:, numeric].astype(np.float64).to_numpy()
     return ExpressionMatrix(values, _as_annotations(value.loc[:, ~numeric]), samples)
 
@@ -197,7 +227,10 @@ def _network(value: Any) -> Network | None:
 
 
 _CONVERTERS: dict[Kind, tuple[Callable[[Any], Data | None], str]] = {
-    Kind.EXPRESSION: (_matrix, "a DataFrame with genes in rows, an AnnData or an ExpressionMatrix"),
+    **dict.fromkeys(
+        (Kind.EXPRESSION, Kind.MATRIX, Kind.TIME_COURSE),
+        (_matrix, "a DataFrame with genes in rows, an AnnData or an ExpressionMatrix"),
+    ),
     Kind.SHEET: (_table, "a table"),
     Kind.ID_MAP: (_id_map, "a table of ids and symbols, or a dictionary"),
     Kind.GENE_LIST: (_gene_list, "a list of names, or a table of one column"),

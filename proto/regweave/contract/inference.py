@@ -1,6 +1,5 @@
-"""The inference service's analyses: their options, inputs, results and cost."""
+"""The inference service's analyses: their options, inputs and results."""
 
-import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -139,6 +138,7 @@ INFER = Analysis(
             "courses",
             Kind.EXPRESSION,
             "Genes in rows, under a row of conditions and one of times; or a matrix with a sheet.",
+            required=True,
             aliases=("--Input",),
         ),
         SHEET,
@@ -186,6 +186,7 @@ THRESHOLD = Analysis(
             "networks",
             Kind.NETWORK,
             "Edge probabilities with targets in rows, as infer writes them.",
+            required=True,
             many=True,
         ),
         ID_MAP,
@@ -196,11 +197,3 @@ THRESHOLD = Analysis(
     network_files=("{}.gml", "{}.graphml", "{}.sif"),
     refines="infer",
 )
-
-
-def seconds_per_input_set(transitions: int, prior_shape: float) -> float:
-    """CPU time to integrate the evidence of one set of inputs, fitted to timings with AVX-512."""
-    n = transitions
-    per_node = 0.3 + 0.09 * n + 0.0035 * n**2 + 0.00017 * n**3
-    nodes = math.sqrt((prior_shape + 0.6 * n) / 22) * max(1.0, (10 / prior_shape) ** 0.7)
-    return 1e-6 * per_node * max(0.8, nodes if prior_shape <= 10 else min(nodes, 1 + n / 120))

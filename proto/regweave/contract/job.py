@@ -1,4 +1,4 @@
-"""A job: one run of an analysis on a server."""
+"""What a server holds for a user: jobs, each one run of an analysis, and artifacts."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -45,3 +45,10 @@ class Job:
             raise CancelledError(f"Job {self.id} was cancelled.")
         if not self.state.finished:
             raise StateError(f"Job {self.id} is still {self.state}.", "JOB_NOT_ENDED")
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """Data that a server holds. A client takes one in place of any input."""
+
+    digest: str

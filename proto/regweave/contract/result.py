@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from regweave.contract.data import Network
+    from regweave.contract.data import Data, Network
 
 
 @dataclass
@@ -55,6 +55,11 @@ class Result:
     tables: Mapping[str, DataFrame] = field(repr=False)
     networks: Mapping[str, Network] = field(repr=False)
     version: str = field(default_factory=lambda: version("regweave"), repr=False)
+
+    @property
+    def outputs(self) -> dict[str, Mapping[str, Data]]:
+        """The outputs of each kind. Their field is the kind's plural."""
+        return {"network": self.networks, "table": self.tables}
 
     @property
     def dropped(self) -> DataFrame:

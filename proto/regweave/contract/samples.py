@@ -11,6 +11,7 @@ from regweave.contract.names import Names, no_overlap, plain
 from regweave.contract.result import Notes
 
 SAMPLE_COLUMNS = ("sample", "sampleid", "samplename", "samples", "index")
+REPLICATE_WORDS = ("replicates", "rep", "biorep", "biologicalreplicate")
 
 _ALIGNMENT_FILE = re.compile(
     r"^(?:.*[/\\])?(.*?)(?:[._]?aligned\..*|[._]sorted)?\.(?:bam|sam|cram)$"
@@ -28,13 +29,15 @@ def join_sheet(matrix: ExpressionMatrix, sheet: Table, notes: Notes) -> tuple[Ta
     if sheet.empty:
         raise InputError("The sample sheet has no rows.", "EMPTY_INPUT", input="sheet")
 
-    def fit(label: str) -> tuple[int, bool]:
+    def fit(label: str) -> tuple[bool, int, bool]:
+        """Row numbers may match more names than the right column, so its own name counts first."""
         known = sum(bool(index.near(name)) for name in set(sheet[label]))
-        return known, plain(label) in SAMPLE_COLUMNS
+        named = plain(label) in SAMPLE_COLUMNS
+        return named and known > 0 and plain(label) != "index", known, named
 
     key = max(sheet.columns, key=fit)
     sheet = sheet[sheet[key] != ""]
-    found = index.match(sheet[key], "the sample sheet", notes)
+    found = index.match(sheet[key], f"the sheet's column {key!r}", notes)
     if not found:
         raise no_overlap(sheet[key].tolist(), "the sample sheet", matrix.samples, matrix.genes)
     sheet = sheet[sheet[key].isin(list(found))]

@@ -49,8 +49,10 @@ def parse_times(labels: Sequence[str]) -> list[float]:
     commas = [label for label, match in parts.items() if "," in match["number"]]
     if commas and all(re.fullmatch(r"[1-9]\d{0,2},\d{3}", parts[c]["number"]) for c in commas):
         raise _refuse(commas, "the comma could be a decimal mark or group thousands")
-    # In T-1, T-2, T-3 the dash only joins; in T-1, T0, T1 it is a sign.
-    dash_joins = all(match["prefix"] and match["sign"] for match in parts.values())
+    # In T-1, T-2, T-3 the dash only joins; in T-1, T0, T1 and in "day -1" it is a sign.
+    dash_joins = all(
+        m["prefix"] and m["sign"] and m.end("prefix") == m.start("sign") for m in parts.values()
+    )
 
     values, units = {}, {}
     for label, match in parts.items():

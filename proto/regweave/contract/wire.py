@@ -76,8 +76,10 @@ def _table_message(table: Table) -> pb.Table:
             column.integers.extend(codes.tolist())
             column.levels.extend(levels)
         else:
-            field = {"f": "numbers", "i": "integers"}.get(cells.dtype.kind, "texts")
-            getattr(column, field).extend(cells.tolist())
+            field = {"f": "numbers", "O": "texts"}.get(cells.dtype.kind, "integers")
+            getattr(column, field).extend(
+                (cells.astype(int) if field == "integers" else cells).tolist()
+            )
     return message
 
 

@@ -1,5 +1,6 @@
 """The design of an experiment: each sample's condition, time and replicate."""
 
+import shlex
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,19 @@ import pandas as pd
 from regweave.contract.data import ExpressionMatrix, Floats, Indices, Table, check_names
 from regweave.contract.errors import InputError, counted, some
 from regweave.contract.inference import HYPERNETWORK, InferOptions
+from regweave.contract.names import plain
 from regweave.contract.result import Notes
-from regweave.contract.samples import find_column, guess_column, join_sheet, keep_where
+from regweave.contract.samples import (
+    REPLICATE_WORDS,
+    find_column,
+    guess_column,
+    join_sheet,
+    keep_where,
+)
 from regweave.contract.times import TIME_WORDS, parse_times
 
 _CONDITION_WORDS = ("conditions", "treatment", "treatments", "group", "genotype", "stimulus")
-_REPLICATE_WORDS = ("replicates", "rep", "biorep", "biologicalreplicate")
+_FACTOR_WORDS = (*_CONDITION_WORDS, *TIME_WORDS, "tissue", "strain", "dose", "cellline", "celltype")
 _FEWEST_TIMES = 3
 _MOST_TRANSITIONS = 1000
 _MOST_CONDITIONS = 1000
@@ -61,7 +69,30 @@ def read_design(
             "replicate": samples[replicate].tolist() if replicate else "",
         }
     )
+    if not options.condition_column:
+        unused = samples.drop(columns=[key, *conditions, time, replicate or ""], errors="ignore")
+        _check_averaged(table, unused.reset_index(drop=True), conditions, notes)
     return matrix.with_samples(samples), _group(table, options, notes)
+
+
+def _check_averaged(table: Table, unused: Table, conditions: list[str], notes: Notes) -> None:
+    """Samples of one condition and time count as replicates. Refuse if they seem to be more."""
+    points = table.groupby(["condition", "time"]).ngroup()
+    repeats = (table["replicate"] != "").all() and table.duplicated().any()
+    for label, column in unused.items():
+        if column.is_unique or (column.groupby(points).nunique() == 1).all():
+            continue
+        explains = repeats and not table.assign(other=column).duplicated().any()
+        if explains or plain(str(label)) in _FACTOR_WORDS:
+            own = shlex.quote(conditions[0])
+            raise InputError(
+                f"Samples of one condition and time differ in {label} ({some(column.unique())}). "
+                f"To keep them apart, give --condition-column {own} --condition-column "
+                f"{shlex.quote(str(label))}. To take them as replicates, give only the first.",
+                "AMBIGUOUS_DESIGN",
+                column=label,
+            )
+        notes.say(f"Samples that differ in {label} count as replicates (--condition-column).")
 
 
 def _columns(samples: Table, key: str, options: InferOptions) -> tuple[list[str], str, str | None]:
@@ -79,7 +110,7 @@ def _columns(samples: Table, key: str, options: InferOptions) -> tuple[list[str]
             "of conditions and a row of times.",
             "NO_TIMES",
         )
-    replicate = column(options.replicate_column, "replicate", _REPLICATE_WORDS)
+    replicate = column(options.replicate_column, "replicate", REPLICATE_WORDS)
     conditions = [find_column(samples, name) for name in options.condition_column]
     if not conditions:
         guessed = guess_column(samples, "condition", _CONDITION_WORDS)

@@ -1,8 +1,8 @@
-"""The exact method: what it will cost, and how its work is cut into tasks."""
+"""The exact method: how its work is cut into tasks."""
 
 import hashlib
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,21 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regweave.contract.data import Floats, Indices
-from regweave.contract.errors import counted
-from regweave.contract.inference import InferOptions, seconds_per_input_set
-from regweave.contract.limits import Estimate
+from regweave.contract.inference import InferOptions
+from regweave.contract.inference_cost import BLOCK_VALUES, Cost, set_count
 from regweave.contract.workers import TASK_SECONDS, Task, Workers
 from regweave.inference._selection import Selection
-from regweave.inference._sets import set_count
 from regweave.inference._shards import finish_targets, score_sets
 from regweave.inference._transitions import Transitions
-
-_BLOCK_VALUES = 64_000_000
-"""Evidence is held for one block of targets at a time. Only a block shares factorisations."""
-_SECONDS_PER_FINISHED_SET = 5e-8
-_SECONDS_PER_FINISHED_NETWORK = 5e-5
-_SECONDS_PER_DRAW = 4e-7
-_BYTES_PER_EDGE = 250
 
 
 class Summary(NamedTuple):
@@ -47,53 +38,15 @@ class ExactMethod:
         self._targets = np.flatnonzero(genes.is_target)
         self._candidates = genes.candidate_counts
         counts = self._candidates[self._targets].tolist()
+        both = genes.is_target & genes.is_regulator
+        self.cost = Cost(
+            options,
+            targets_by_candidates=Counter(counts),
+            regulators=int(genes.is_regulator.sum()),
+            transitions=[condition.count for condition in conditions],
+            sharers=[int((both & c.observed.all(axis=1)).sum()) for c in conditions],
+        )
         self._sets = np.array([set_count(count, options.depth) for count in counts], dtype=float)
-        self._rates = [self._seconds_per_set(condition) for condition in conditions]
-
-    def _seconds_per_set(self, condition: Transitions) -> float:
-        """CPU time for one parent set of one target, allowing for shared factorisations."""
-        genes = self._genes
-        sharers = (genes.is_target & genes.is_regulator & condition.observed.all(axis=1)).sum()
-        targets, regulators = len(self._targets), genes.is_regulator.sum()
-        blocks = math.ceil(self._sets.sum() * len(self._conditions) / _BLOCK_VALUES)
-        density = self._candidates.sum() / (targets * regulators)
-        served = 1 + self._options.depth * sharers**2 / (targets * regulators * blocks) * density**2
-        alone = seconds_per_input_set(condition.count, self._options.prior.shape)
-        return float(alone * (0.7 / served + 0.1))
-
-    def _finishing_seconds(self) -> Floats:
-        each = self._sets * _SECONDS_PER_FINISHED_SET + self._options.draws * _SECONDS_PER_DRAW
-        return np.asarray((each + _SECONDS_PER_FINISHED_NETWORK) * (len(self._conditions) + 1))
-
-    def estimate(self) -> Estimate:
-        """The run's cost, from the number of sets."""
-        options, networks = self._options, len(self._conditions) + 1
-        targets, regulators = len(self._targets), int(self._genes.is_regulator.sum())
-        memory = (
-            3e8
-            + 8 * min(self._sets.sum() * networks, _BLOCK_VALUES)
-            + 16 * self._sets.max() * (7 * networks + 2**options.depth + 8)
-            + _BYTES_PER_EDGE * float(self._candidates.sum()) * networks
-            + 16 * targets * regulators
-            + 40 * targets * networks * options.draws
-        )
-        remedies = [
-            "fewer genes with --top (the cost grows as its "
-            f"{('square', 'cube', 'fourth power')[options.depth - 1]})",
-            "a list of --regulators or --targets",
-            "an --allowed edge list",
-            *([f"--depth {options.depth - 1}"] if options.depth > 1 else []),
-            *(["fewer --samples"] if options.chains else []),
-        ]
-        return Estimate(
-            cpu_seconds=float(
-                self._sets.sum() * sum(self._rates) + self._finishing_seconds().sum()
-            ),
-            memory_bytes=float(memory),
-            advice=f"It has {counted(targets, 'target')}, {counted(regulators, 'regulator')} and "
-            f"{self._sets.sum():.2g} parent sets in each condition. Try {', '.join(remedies[:-1])} "
-            f"or {remedies[-1]}.",
-        )
 
     def run(self, pairs: Indices, workers: Workers) -> Summary:
         """Compute the posterior. `pairs` is `Selection.pairs()`."""
@@ -101,7 +54,7 @@ class ExactMethod:
         offsets = workers.share(np.append(0, np.cumsum(self._candidates)))
         data = [(workers.share(c.before), workers.share(c.after)) for c in self._conditions]
         finished: list[tuple[Any, ...]] = []
-        for block in _runs(self._sets * len(self._conditions), _BLOCK_VALUES):
+        for block in _runs(self._sets * len(self._conditions), BLOCK_VALUES):
             slots = np.append(0, np.cumsum(self._sets[block])).astype(np.int64)
             evidence = np.zeros((len(self._conditions), slots[-1]))
             plan = [
@@ -125,7 +78,8 @@ class ExactMethod:
         alike = defaultdict(list)
         for position in np.flatnonzero(observed.any(axis=1)):
             alike[observed[position].tobytes()].append(position)
-        length = max(32, int(TASK_SECONDS / self._rates[c]))
+        rate = self.cost.scoring_seconds(c)
+        length = max(32, int(TASK_SECONDS / rate))
         for group in alike.values():
             children, first_slots = workers.share(targets[group]), workers.share(slots[group])
             for size in range(self._options.depth, -1, -1):
@@ -133,10 +87,11 @@ class ExactMethod:
                 bounds = np.linspace(0, total, math.ceil(total / length) + 1, dtype=int).tolist()
                 for start, stop in pairwise(bounds):
                     rest = (children, first_slots, size, start, stop, *self._options.prior)
-                    yield observed[group[0]], rest, (stop - start) * self._rates[c]
+                    yield observed[group[0]], rest, (stop - start) * rate
 
     def _finishing(self, block: slice, slots: Indices, evidence: Floats) -> Iterator[Task]:
-        options, seconds = self._options, self._finishing_seconds()[block]
+        options, counts = self._options, self._candidates[self._targets[block]].tolist()
+        seconds = np.array([self.cost.finishing_seconds(count) for count in counts])
         for run in _runs(seconds, TASK_SECONDS / 4):
             targets = self._targets[block][run]
             keys = np.array([_key(self._genes.names[target]) for target in targets])

@@ -17,8 +17,9 @@ from typing import NamedTuple
 import numpy as np
 
 from regweave.contract.data import Floats, Indices
+from regweave.contract.inference_cost import set_count
 from regweave.contract.kernels import kernel
-from regweave.inference._sets import members_of, set_count, subset_table
+from regweave.inference._sets import members_of, subset_table
 
 _BITS = (0, 1, 1, 2, 1, 2, 2, 3)
 

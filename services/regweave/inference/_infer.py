@@ -8,6 +8,7 @@ from regweave.contract import convert
 from regweave.contract.data import Network, Table
 from regweave.contract.errors import counted
 from regweave.contract.inference import HYPERNETWORK, INFER, LIKELY, InferenceResult, InferOptions
+from regweave.contract.inference_cost import set_count
 from regweave.contract.result import Notes
 from regweave.contract.scale import on_log_scale
 from regweave.contract.workers import Workers, using
@@ -15,7 +16,6 @@ from regweave.inference._design import read_design
 from regweave.inference._exact import ExactMethod
 from regweave.inference._outputs import Outputs, edges_table
 from regweave.inference._selection import Selection, select
-from regweave.inference._sets import set_count
 from regweave.inference._transitions import transitions
 
 _FEW_TRANSITIONS = 10
@@ -70,7 +70,7 @@ def infer(
     """
     settings = InferOptions.of(options)
     given = {"sheet": sheet, "id_map": id_map, "targets": targets, "regulators": regulators}
-    inputs = convert.accept(INFER.inputs, {"courses": courses, "allowed": allowed, **given})
+    inputs = convert.accept(INFER, {"courses": courses, "allowed": allowed, **given})
     notes = Notes()
     for name in ("courses", "allowed"):
         if name in inputs:
@@ -88,7 +88,7 @@ def infer(
 
     method = ExactMethod(genes, list(conditions.values()), settings)
     with using(workers) as pool:
-        pool.admit(method.estimate())
+        pool.admit(method.cost.estimate())
         pairs = genes.pairs()
         outputs = Outputs(method.run(pairs, pool), genes, pairs, conditions, list(design.series))
 

@@ -89,4 +89,4 @@ def _moderated(residual: Floats, degrees: Floats, level: Floats) -> Floats:
     chance = 1 / half + 1 / (2 * half**2) + 1 / (6 * half**3)  # The variance of log chi-squared.
     real = max(float(np.mean(excess**2 - chance)), 0.0)
     shrunk[measured] += excess * real / (real + chance)
-    return np.exp(shrunk)
+    return np.asarray(np.exp(shrunk))

@@ -4,18 +4,13 @@ A target's candidates are numbered from 0. Its sets come in order of size, and w
 colexicographic order, where the set a < b < c has the rank C(a, 1) + C(b, 2) + C(c, 3).
 """
 
-import math
 from functools import lru_cache
 
 import numpy as np
 
 from regweave.contract.data import Indices
+from regweave.contract.inference_cost import set_count
 from regweave.contract.kernels import kernel, subroutine
-
-
-def set_count(candidates: int, depth: int) -> int:
-    """How many sets of at most `depth` there are, the empty one included."""
-    return sum(math.comb(candidates, size) for size in range(depth + 1))
 
 
 @subroutine

@@ -44,8 +44,8 @@ def threshold(
         0         b      a     0.9     0
     """
     settings = ThresholdOptions.of(options)
-    inputs = convert.accept(THRESHOLD.inputs, {"networks": networks, "id_map": id_map})
-    given: dict[str, Network] = dict(sorted(inputs["networks"].items()))
+    inputs = convert.accept(THRESHOLD, {"networks": networks, "id_map": id_map})
+    given: dict[str, Network] = inputs["networks"]
     for name, network in given.items():
         wrong = network.edges[~network.edges["weight"].between(0, 1)]
         if len(wrong):
@@ -101,4 +101,6 @@ def _keep(network: Network, settings: ThresholdOptions, symbols: Mapping[str, st
     named = [
         symbols.get(name) or own for name, own in zip(nodes.index, nodes["symbol"], strict=True)
     ]
-    return Network(nodes.assign(symbol=named), edges.reset_index(drop=True))
+    return Network(
+        nodes.assign(symbol=named).astype({"symbol": object}), edges.reset_index(drop=True)
+    )

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from regweave.contract.convert import accept
+from regweave.contract.analysis import Kind
+from regweave.contract.convert import as_data
 from regweave.contract.data import Data, Floats, Table
-from regweave.contract.inference import INFER
 
 _CONDITIONS = ("control", "heat", "cold", "drought", "salt")
 _REWIRED = 0.1
@@ -101,7 +101,7 @@ def example(seed: int) -> tuple[dict[str, Data], list[str]]:
     courses, truth = simulate(seed=seed)
     counts, sheet = as_counts(courses, quiet_genes=500, seed=seed)
     files: dict[str, Data] = {
-        "courses.csv": accept(INFER.inputs, {"courses": courses})["courses"],
+        "courses.csv": as_data(courses, Kind.TIME_COURSE, "courses"),
         "counts.tsv": counts.reset_index(names="gene"),
         "samples.xlsx": sheet,
         "regulators.txt": truth[["regulator"]].drop_duplicates().sort_values("regulator"),

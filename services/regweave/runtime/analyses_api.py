@@ -138,8 +138,7 @@ class AnalysesApi:
                 inputs[declared.name] = {key: stored(key, given[key]) for key in sorted(given)}
             elif not declared.many and request.HasField(declared.name):
                 inputs[declared.name] = stored(declared.name, given)
-        if (main := analysis.inputs[0].name) not in inputs:
-            raise InputError(f"{main} is required.", "MISSING_INPUT", input=main)
+        analysis.check_given(inputs)
         return inputs
 
     def _fill_in(self, caller: Caller, outputs: Iterable[jobs_pb2.Output]) -> None:
@@ -152,7 +151,7 @@ class AnalysesApi:
             parts = [
                 p.part for p in self._backend.artifacts.pieces(caller.name, output.artifact.digest)
             ]
-            if len(parts) == 1 or output.is_network:  # A network's parts join as messages do.
+            if len(parts) == 1 or parts[0].HasField("network"):  # These join as messages do.
                 for part in parts:
                     output.data.MergeFrom(part)
 

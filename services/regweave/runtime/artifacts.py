@@ -1,8 +1,9 @@
 """Each user's stored data: uploads, and the inputs and outputs of jobs.
 
 An artifact is the line "regweave 1", and then the messages of its upload, each after its length
-in four bytes. It is named by the SHA-256 of all that. It stays while it is an upload or a job holds
-it. Its record is made before its bytes and deleted with them, so no bytes are ever orphaned.
+in four bytes. It is named by the SHA-256 of all that. It stays while it is an upload, a job holds
+it, or it is leased to a job that is about to. Its record is made before its bytes and deleted with
+them, so no bytes are ever orphaned.
 """
 
 import hashlib
@@ -29,7 +30,7 @@ from regweave.runtime.store import Store
 from regweave.v1.artifacts_pb2 import UploadRequest
 
 _MAGIC = b"regweave 1\n"
-_ABANDONED_SECONDS = 3600
+_LEASE_SECONDS = 3600
 
 
 class Stored(NamedTuple):
@@ -94,11 +95,8 @@ class Artifacts:
             try:
                 self._store.put(_key(user, stored.digest), spool, stored.size)
             except RegweaveError:
-                self._database.change(
-                    sa.update(artifacts)
-                    .where(_is(user, stored.digest), ~artifacts.c.is_stored)
-                    .values(is_upload=False)
-                )
+                with suppress(RegweaveError):
+                    self._delete(user, stored.digest, ~artifacts.c.is_stored)
                 raise
         update = sa.update(artifacts).where(_is(user, stored.digest)).values(is_stored=True)
         if not self._database.change(update):
@@ -107,8 +105,14 @@ class Artifacts:
         return stored
 
     def _record(self, user: str, stored: Stored, job: str | None, upload: bool) -> None:
-        renewed = {"touched": time.time(), **({"is_upload": True} if upload else {})}
-        row = {"owner": user, "is_upload": False, "is_stored": False, **stored._asdict(), **renewed}
+        lease = int(not (job or upload))
+        row = {"owner": user, **stored._asdict(), "is_stored": False, "touched": time.time()}
+        row |= {"is_upload": upload, "leases": lease}
+        renewed = {
+            "touched": row["touched"],
+            "is_upload": artifacts.c.is_upload | upload,
+            "leases": artifacts.c.leases + lease,
+        }
         insert = self._database.insert(artifacts).values(row)
         try:
             with self._database.transaction() as connection:
@@ -123,15 +127,21 @@ class Artifacts:
         except sa.exc.IntegrityError:
             raise CancelledError("The job was deleted.") from None
 
+    def size(self, user: str, digest: str) -> int:
+        """An artifact's size in bytes."""
+        query = sa.select(artifacts.c.size).where(_is(user, digest), artifacts.c.is_stored)
+        for row in self._database.rows(query):
+            return int(row.size)
+        raise missing(digest)
+
     def pieces(self, user: str, digest: str) -> Iterator[UploadRequest]:
         """The messages that were stored. Damage is raised before the iteration ends."""
-        if not self._database.rows(
-            sa.select(artifacts).where(_is(user, digest), artifacts.c.is_stored)
-        ):
-            raise missing(digest)
+        self.size(user, digest)
         hasher, buffer, at = hashlib.sha256(), bytearray(), len(_MAGIC)
         with suppress(FileNotFoundError, DecodeError):
             for chunk in self._store.chunks(_key(user, digest)):
+                if at and not chunk.startswith(_MAGIC):
+                    break
                 hasher.update(chunk)
                 buffer += chunk
                 while at + 4 <= len(buffer):
@@ -150,11 +160,9 @@ class Artifacts:
             )
 
     def used_bytes(self, user: str) -> int:
-        """How much a user has stored."""
-        mine = (artifacts.c.owner == user) & artifacts.c.is_stored
-        return int(
-            self._database.rows(sa.select(sa.func.sum(artifacts.c.size)).where(mine))[0][0] or 0
-        )
+        """How much a user has stored, or is storing."""
+        query = sa.select(sa.func.sum(artifacts.c.size)).where(artifacts.c.owner == user)
+        return int(self._database.rows(query)[0][0] or 0)
 
     def uploads(self, user: str, after: str, most: int) -> list[Stored]:
         """A user's uploads, in order of digest."""
@@ -175,22 +183,19 @@ class Artifacts:
 
     def expire(self, before: float) -> None:
         """Release the uploads that were made before a time."""
-        old = artifacts.c.is_upload & (artifacts.c.touched < before)
+        old = artifacts.c.is_upload & artifacts.c.is_stored & (artifacts.c.touched < before)
         self._database.change(sa.update(artifacts).where(old).values(is_upload=False))
 
     def collect(self, user: str, digests: Iterable[str]) -> None:
         """Delete those of a user's artifacts that nothing keeps."""
         for digest in digests:
-            self._delete(user, digest, ~artifacts.c.is_upload)
+            self._delete(user, digest, _unwanted())
 
-    def collect_all(self, settled: float) -> None:
-        """Delete every artifact that nothing keeps, unless it was stored after `settled`."""
-        unwanted = (
-            ~artifacts.c.is_upload & artifacts.c.is_stored & (artifacts.c.touched < settled)
-        ) | (~artifacts.c.is_stored & (artifacts.c.touched < settled - _ABANDONED_SECONDS))
-        query = sa.select(artifacts.c.owner, artifacts.c.digest).where(unwanted, ~_held())
+    def collect_all(self) -> None:
+        """Delete every artifact that nothing keeps."""
+        query = sa.select(artifacts.c.owner, artifacts.c.digest).where(_unwanted(), ~_held())
         for user, digest in self._database.rows(query):
-            self._delete(user, digest, unwanted)
+            self._delete(user, digest, _unwanted())
 
     def erase(self, user: str) -> None:
         """Delete all that a user has, once their jobs are gone."""
@@ -207,6 +212,13 @@ class Artifacts:
                 sa.delete(artifacts).where(_is(user, digest), condition, ~_held())
             ).rowcount:
                 self._store.delete(_key(user, digest))
+
+
+def _unwanted() -> Any:
+    """Not an upload and not leased; or left half stored by a server that died."""
+    expired = artifacts.c.touched < time.time() - _LEASE_SECONDS
+    finished = ~artifacts.c.is_upload & ((artifacts.c.leases <= 0) | expired)
+    return finished | (~artifacts.c.is_stored & expired)
 
 
 def _held() -> Any:

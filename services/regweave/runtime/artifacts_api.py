@@ -1,5 +1,7 @@
 """The `Artifacts` service."""
 
+import tempfile
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,12 +11,15 @@ from regweave.contract import rpc
 from regweave.contract.errors import ExhaustedError, InputError
 from regweave.contract.options import ReadOptions
 from regweave.runtime.access import Caller
-from regweave.runtime.artifacts import Stored
+from regweave.runtime.artifacts import Stored, temporary_space
 from regweave.runtime.backend import Backend
 from regweave.runtime.calls import Handler, bad_page_token, page_size
 from regweave.v1 import artifacts_pb2 as pb
 
 SERVICE = pb.DESCRIPTOR.services_by_name["Artifacts"]
+
+_LARGEST_CONVERSION = 500_000_000
+"""Conversion happens in memory, in the process that takes everyone's calls."""
 
 
 def artifact_message(stored: Stored) -> pb.Artifact:
@@ -39,6 +44,7 @@ class ArtifactsApi:
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
+        self._converting = threading.Semaphore(2)
 
     def handlers(self) -> dict[str, Handler]:
         """Each method's handler."""
@@ -52,18 +58,20 @@ class ArtifactsApi:
     def _upload(
         self, caller: Caller, pieces: Iterator[pb.UploadRequest], context: grpc.ServicerContext
     ) -> Any:
-        checked = self._checked(caller, pieces, context)
-        return {
-            "artifact": artifact_message(
-                self._backend.artifacts.put(caller.name, checked, upload=True)
-            )
-        }
+        first = next(pieces, pb.UploadRequest())
+        kept, first.temporary = not first.temporary, False
+        checked = self._checked(caller, first, pieces, context)
+        stored = self._backend.artifacts.put(caller.name, checked, upload=kept)
+        return {"artifact": artifact_message(stored)}
 
     def _checked(
-        self, caller: Caller, pieces: Iterator[pb.UploadRequest], context: grpc.ServicerContext
+        self,
+        caller: Caller,
+        first: pb.UploadRequest,
+        pieces: Iterator[pb.UploadRequest],
+        context: grpc.ServicerContext,
     ) -> Iterator[pb.UploadRequest]:
         used = self._backend.artifacts.used_bytes(caller.name)
-        first = next(pieces, pb.UploadRequest())
         following = {"file": "chunk", "part": "part"}.get(first.WhichOneof("piece") or "")
         if following is None:
             raise InputError("An upload starts with `file` or with a `part`.", "BAD_UPLOAD")
@@ -79,11 +87,8 @@ class ArtifactsApi:
                 raise InputError(
                     f"Every further piece of this upload must be a `{following}`.", "BAD_UPLOAD"
                 )
-            length = piece.ByteSize()
-            size, content = (
-                size + length,
-                content + (len(piece.chunk) if following == "chunk" else 0),
-            )
+            size += piece.ByteSize()
+            content += len(piece.chunk)
             self._check_size(used, size)
             yield piece
         if not context.is_active() or (
@@ -94,6 +99,8 @@ class ArtifactsApi:
                 "Nothing was stored; send it again.",
                 "UPLOAD_CUT_SHORT",
             )
+        # Other uploads may have ended meanwhile.
+        self._check_size(self._backend.artifacts.used_bytes(caller.name), size)
 
     def _check_size(self, used: int, size: int) -> None:
         limit = self._backend.settings.max_upload_gb
@@ -117,15 +124,29 @@ class ArtifactsApi:
                 yield {"part": piece.part}
             else:
                 return
+        if artifacts.size(caller.name, request.digest) > _LARGEST_CONVERSION:
+            raise InputError(
+                f"An artifact of more than {_LARGEST_CONVERSION / 1e6:g} MB is not converted. "
+                "Download it as parts, or use `regweave jobs fetch`.",
+                "TOO_LARGE_TO_CONVERT",
+            )
         from regweave.contract import wire
+        from regweave.formats import write
         from regweave.runtime import contents
 
-        data = contents.load(artifacts, caller.name, request.digest)
-        if request.format:
-            form = pb.Format.Name(request.format).removeprefix("FORMAT_").lower()
-            yield from ({"chunk": chunk} for chunk in contents.as_file(data, form))
-        else:
-            yield from ({"part": part} for part in wire.to_parts(data))
+        with temporary_space(), tempfile.TemporaryFile() as file:
+            with self._converting:
+                data = contents.load(artifacts, caller.name, request.digest)
+                if request.format:
+                    write(
+                        data, file, pb.Format.Name(request.format).removeprefix("FORMAT_").lower()
+                    )
+                    del data
+            if not request.format:
+                yield from ({"part": part} for part in wire.to_parts(data))
+            file.seek(0)
+            while chunk := file.read(rpc.CHUNK_BYTES):
+                yield {"chunk": chunk}
 
     def _list(self, caller: Caller, request: pb.ListArtifactsRequest, _: object) -> Any:
         if request.page_token and not request.page_token.isalnum():

@@ -1,7 +1,6 @@
 """Artifacts as data. This is where a server needs pandas and the readers."""
 
 import tempfile
-from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from regweave.contract.analysis import Kind
 from regweave.contract.data import Data
 from regweave.contract.errors import RegweaveError
 from regweave.contract.options import ReadOptions
-from regweave.formats import read, write
+from regweave.formats import read
 from regweave.runtime.artifacts import Artifacts, Stored, temporary_space
 from regweave.v1 import artifacts_pb2 as pb
 
@@ -39,12 +38,3 @@ def load(artifacts: Artifacts, user: str, digest: str) -> Data:
 def save(artifacts: Artifacts, user: str, data: Data, job: str) -> Stored:
     """Store an output of a job."""
     return artifacts.put(user, (pb.UploadRequest(part=p) for p in wire.to_parts(data)), job=job)
-
-
-def as_file(data: Data, form: str) -> Iterator[bytes]:
-    """The bytes of the data in a file format."""
-    with temporary_space(), tempfile.TemporaryFile() as file:
-        write(data, file, form)
-        file.seek(0)
-        while chunk := file.read(rpc.CHUNK_BYTES):
-            yield chunk

@@ -71,6 +71,8 @@ artifacts = _table(
     sa.Column("digest", sa.Text, primary_key=True),
     sa.Column("size", sa.BigInteger, nullable=False),
     sa.Column("is_upload", sa.Boolean, nullable=False),
+    # How many jobs are yet to take it. They have until an hour after `touched`.
+    sa.Column("leases", sa.Integer, nullable=False),
     sa.Column("is_stored", sa.Boolean, nullable=False),
     sa.Column("touched", sa.Double, nullable=False),
 )

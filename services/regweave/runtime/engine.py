@@ -41,8 +41,9 @@ class Engine:
         @DBOS.step()
         def run_shard(job: str, user: str, service: str, digest: str) -> object:
             status = DBOS.get_workflow_status(str(DBOS.workflow_id))
-            interrupted = bool(status and (status.recovery_attempts or 0) > 1)
-            return shards.run(job, user, service, digest, interrupted)
+            # One interruption is no cause for suspicion: every restart brings that.
+            suspect = bool(status and (status.recovery_attempts or 0) > 2)
+            return shards.run(job, user, service, digest, suspect)
 
         # Reading a job's input is what may exhaust a replica's memory, so intake has few tries.
         @DBOS.workflow(name=Stage.INTAKE, max_recovery_attempts=5)
@@ -100,6 +101,10 @@ class Engine:
     def recover(self, replicas: list[str]) -> None:
         """Put the unfinished work of dead replicas back on its queues."""
         metrics.RECOVERED.inc(len(DBOS.recover_workflows(replicas)))
+
+    def tidy(self) -> None:
+        """Free what finished jobs left in this replica."""
+        self._shards.shared.drop_idle()
 
     def drain(self, timeout: float) -> None:
         """Take no more work, and finish the shards that are computing.

@@ -13,7 +13,7 @@ from regweave.contract import rpc
 from regweave.contract.errors import RegweaveError, UnavailableError
 from regweave.contract.limits import Estimate
 from regweave.contract.workers import Output, Shared, Task, Threads, Workers, shard_name
-from regweave.runtime import payload
+from regweave.runtime import payload, shared_arrays
 from regweave.runtime.backend import Backend, persistently, scratch_folder
 from regweave.runtime.jobs import Record
 from regweave.runtime.queues import UNFINISHED
@@ -94,7 +94,7 @@ class EngineWorkers(Workers):
     def _send_shared(self) -> dict[int, str]:
         while self._unsent:
             key, array = self._unsent.popitem()
-            self._shared[key] = self._send(payload.pack(array, {}))
+            self._shared[key] = self._send(shared_arrays.encode(array))
             self._kept.append(array)  # Its id must not pass to another array.
         return self._shared
 

@@ -1,11 +1,12 @@
 """Runs a job's analysis, from its stored inputs to its stored result."""
 
+import json
 import logging
 from contextlib import nullcontext, suppress
-from typing import Any
+from typing import Any, NoReturn
 
 from regweave.contract.catalog import ANALYSES
-from regweave.contract.errors import CancelledError, NotFoundError, RegweaveError, as_failure
+from regweave.contract.errors import CancelledError, RegweaveError, UnavailableError, as_failure
 from regweave.contract.job import State
 from regweave.contract.limits import Estimate
 from regweave.contract.result import Result
@@ -18,32 +19,43 @@ from regweave.runtime.methods import function_of
 from regweave.runtime.queues import Stage
 
 _SMALL_MEMORY = 6e8
+"""A job within this, of which half is the process itself, never waits for memory."""
+_SMALL_INPUT = 50e6
+_MEMORY_PER_INPUT_BYTE = 4
 
 
-class _TooLargeForIntake(Exception):
-    """The job has passed its check, and moves to the queue of large jobs."""
+class _Moved(Exception):
+    """The job goes on as another workflow, on the queue of large jobs."""
 
 
 class JobRunner:
-    """Runs jobs. A large one first waits until its estimated memory is free."""
+    """Runs jobs. A large one first waits until its estimated memory is free.
+
+    Intake checks a job, and runs it if it is small. A large input is not even read there: it is
+    checked on the queue of large jobs, with the memory that reading it takes.
+    """
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._memory = Capacity(backend.settings.max_memory_gb * 1e9)
+        self._memory = Capacity(backend.settings.max_memory_gb * 1e9, in_turn=False)
 
     def run(self, job_id: str, attempt: int, stage: str) -> None:
         """Run one stage of a job, and record how it ended."""
         jobs = self._backend.jobs
+
+        def still_wanted() -> None:
+            with suppress(UnavailableError):
+                jobs.require_live(job_id)
+
         outcome: dict[str, Any] | RegweaveError
         try:
             job = persistently(lambda: jobs.get(job_id), job_id)
             if (job.attempt, job.stage) != (attempt, stage) or State(job.state).finished:
                 return
-            with self._memory.lend(job.memory_bytes) if stage == Stage.JOBS else nullcontext():
+            is_large = (job.memory_bytes or 0) > _SMALL_MEMORY
+            with self._memory.lend(job.memory_bytes, still_wanted) if is_large else nullcontext():
                 outcome = persistently(lambda: self._compute(job), job_id)
-        except _TooLargeForIntake:
-            return
-        except (CancelledError, NotFoundError):
+        except (_Moved, CancelledError):
             return
         except Exception as error:
             if not isinstance(error, RegweaveError):
@@ -57,8 +69,10 @@ class JobRunner:
         if job.stage == Stage.JOBS:
             backend.jobs.update(job, state=State.RUNNING)
             logs.event("job started", job=job.id)
-        else:
-            backend.jobs.require_live(job.id)
+        elif (size := backend.jobs.input_bytes(job.id)) > _SMALL_INPUT:
+            memory = _SMALL_MEMORY / 2 + _MEMORY_PER_INPUT_BYTE * size
+            backend.settings.check(Estimate(0, memory, "That is to read it: send fewer genes."))
+            self._move(job, memory_bytes=memory)
 
         def load(source: str | dict[str, str]) -> Any:
             if isinstance(source, dict):
@@ -73,25 +87,33 @@ class JobRunner:
         return persistently(lambda: self._save(job, result), job.id)
 
     def _admit(self, job: Record, estimate: Estimate) -> None:
-        if job.stage == Stage.JOBS:
-            return
-        cost = {"cpu_seconds": estimate.cpu_seconds, "memory_bytes": estimate.memory_bytes}
-        if estimate.cpu_seconds <= SHARD_SECONDS and estimate.memory_bytes <= _SMALL_MEMORY:
-            self._backend.jobs.update(job, state=State.RUNNING, **cost)
-            return
-        moved = self._backend.jobs.update(job, stage=Stage.JOBS, **cost)
-        self._backend.queues.add_job(moved, backlog=0)
-        raise _TooLargeForIntake
+        """Record that the job has passed its check. Move it if it needs more than it has here."""
+        has = max(job.memory_bytes or 0, _SMALL_MEMORY)
+        cost = {
+            "cpu_seconds": estimate.cpu_seconds,
+            "memory_bytes": max(estimate.memory_bytes, job.memory_bytes or 0),
+        }
+        too_long = job.stage == Stage.INTAKE and estimate.cpu_seconds > SHARD_SECONDS
+        if too_long or estimate.memory_bytes > has:
+            self._move(job, **cost)
+        self._backend.jobs.update(job, state=State.RUNNING, **cost)
+
+    def _move(self, job: Record, **cost: float) -> NoReturn:
+        changes = {"stage": Stage.JOBS, "attempt": job.attempt + 1, "state": State.QUEUED}
+        self._backend.queues.add_job(self._backend.jobs.update(job, **changes, **cost), backlog=0)
+        raise _Moved
 
     def _save(self, job: Record, result: Result) -> dict[str, Any]:
         outputs = [
             {
                 "name": name,
-                "is_network": is_network,
+                "kind": kind,
                 **contents.save(self._backend.artifacts, job.owner, data, job.id)._asdict(),
             }
-            for is_network, named in ((True, result.networks), (False, result.tables))
+            for kind, named in result.outputs.items()
             for name, data in named.items()
         ]
         fields = ("headline", "options", "inputs", "summary", "notices", "version")
-        return {name: getattr(result, name) for name in fields} | {"outputs": outputs}
+        record = {name: getattr(result, name) for name in fields} | {"outputs": outputs}
+        json.dumps(record)  # A value that cannot be recorded fails the job here.
+        return record

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -42,11 +43,13 @@ class Jobs:
             if created is None:
                 return connection.execute(self._by_request(user, fields["request_id"])).one()
             connection.execute(sa.insert(workspaces).values(job=job, owner=user))
-            for digest in set(inputs):
-                owned = sa.select(artifacts.c.digest).where(
+            for digest, count in sorted(Counter(inputs).items()):
+                left = artifacts.c.leases - count
+                take = sa.update(artifacts).where(
                     artifacts.c.owner == user, artifacts.c.digest == digest, artifacts.c.is_stored
                 )
-                if "\0" in digest or not connection.scalar(owned.with_for_update(read=True)):
+                take = take.values(leases=sa.case((left > 0, left), else_=0))
+                if "\0" in digest or not connection.execute(take).rowcount:
                     raise missing(digest)
                 connection.execute(sa.insert(holds).values(job=job, owner=user, digest=digest))
         logs.event("job submitted", job=job, user=user, analysis=created.analysis)
@@ -67,6 +70,12 @@ class Jobs:
         ):
             return record
         raise no_such_job(job)
+
+    def input_bytes(self, job: str) -> int:
+        """The stored size of what a job holds."""
+        same = (holds.c.owner == artifacts.c.owner) & (holds.c.digest == artifacts.c.digest)
+        query = sa.select(sa.func.sum(artifacts.c.size)).where(same, holds.c.job == job)
+        return int(self._database.rows(query)[0][0] or 0)
 
     def page(self, user: str | None, after: tuple[float, str] | None, most: int) -> list[Record]:
         """One user's jobs, or everyone's, newest first, without requests and results."""

@@ -49,7 +49,7 @@ def job_message(job: Record, caller: Caller) -> pb.Job:
                 outputs=[
                     pb.Output(
                         name=output["name"],
-                        is_network=output["is_network"],
+                        kind=f"OUTPUT_KIND_{output['kind'].upper()}",
                         artifact={"digest": output["digest"], "size_bytes": output["size"]},
                     )
                     for output in result["outputs"]
@@ -121,9 +121,13 @@ class JobsApi:
                 shown = job.state, job.progress
                 yield {"job": job_message(job, caller)}
 
-    def _cancel(self, caller: Caller, request: Any, context: object) -> Any:
-        self._backend.jobs.finish(self._visible(caller, request.id).id, None)
-        return self._get(caller, request, context)
+    def _cancel(self, caller: Caller, request: pb.CancelJobRequest, _: object) -> Any:
+        jobs, named = self._backend.jobs, None
+        if not request.id and "\0" not in request.request_id:
+            named = jobs.by_request(caller.name, request.request_id)
+        job = named or self._visible(caller, request.id)
+        jobs.finish(job.id, None)
+        return {"job": job_message(jobs.get(job.id), caller)}
 
     def _delete(self, caller: Caller, request: Any, _: object) -> Any:
         job = self._visible(caller._replace(operator=False), request.id)

@@ -73,7 +73,7 @@ def serve(names: Sequence[str], settings: Settings, on_ready: Callable[[str], No
         stack.callback(sweeper.stop)
         if engine:
             engine.start()
-            sweeper.start_chores(engine.recover)
+            sweeper.start_chores(engine.recover, engine.tidy)
         server.start()
         logs.event(
             "serving", address=address, services=list(names), replica=backend.replicas.own_id
@@ -108,7 +108,7 @@ def _open(settings: Settings, services: Sequence[str], stack: ExitStack) -> Back
     backend = Backend(settings, services)
     for setting, reach in (
         ("REGWEAVE_DATABASE_URL", backend.database.prepare),
-        ("REGWEAVE_STORE", lambda: backend.store.put("format", b"1\n", 2)),
+        ("REGWEAVE_STORE", backend.store.prepare),
     ):
         _wait_for(setting, reach)
     if backend.database.is_embedded:

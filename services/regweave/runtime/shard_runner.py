@@ -3,7 +3,6 @@
 import logging
 import time
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 from regweave.contract import rpc
@@ -12,10 +11,10 @@ from regweave.contract.workers import SHARDS
 from regweave.runtime import logs, metrics, payload
 from regweave.runtime.backend import Backend, persistently, scratch_folder
 from regweave.runtime.capacity import Capacity
+from regweave.runtime.shared_arrays import SharedArrays
 
 _MOST_TRIES_ALONE = 3
 _CHECK_SECONDS = 0.3
-_CACHED_ARRAYS = 32
 
 
 class ShardRunner:
@@ -23,26 +22,24 @@ class ShardRunner:
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self.cores = Capacity(backend.cores)
-        self._shared = lru_cache(_CACHED_ARRAYS)(
-            lambda key: payload.unpack(backend.store.get_checked(key))
-        )
+        self.cores = Capacity(backend.cores, in_turn=True)
+        self.shared = SharedArrays(backend.store)
 
     def run(
-        self, job: str, user: str, service: str, digest: str, interrupted: bool
+        self, job: str, user: str, service: str, digest: str, suspect: bool
     ) -> dict[str, Any] | None:
         """Run a shard, and return its error's fields if it fails.
 
-        One that was `interrupted` by a replica's death may have caused it. It runs alone, so that
-        another death is its own doing.
+        A `suspect` one has outlived two replicas, and may have killed them. It runs alone, so
+        that another death is its own doing.
         """
         key = f"{scratch_folder(user, job)}/{digest}"
         try:
-            with self.cores.lend(self.cores.total if interrupted else 1):
+            with self.cores.lend(self.cores.total if suspect else 1):
                 calls = persistently(lambda: self._fetch(job, key), job)
                 if calls is None:
                     return None
-                if interrupted:
+                if suspect:
                     self._count_try(job, digest)
                 start = time.monotonic()
                 content = self._compute(job, *calls)
@@ -65,7 +62,9 @@ class ShardRunner:
             return None
         folder = key.rpartition("/")[0]
         content = self._backend.store.get_checked(key)
-        name, _, calls = payload.unpack(content, lambda digest: self._shared(f"{folder}/{digest}"))
+        name, _, calls = payload.unpack(
+            content, lambda digest: self.shared.get(f"{folder}/{digest}")
+        )
         return name, calls
 
     def _count_try(self, job: str, digest: str) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -15,6 +16,9 @@ from obstore.store import LocalStore, ObjectStore, S3Store
 from regweave.contract.errors import DamagedError, ExhaustedError, InputError, UnavailableError
 from regweave.contract.places import home
 from regweave.runtime import metrics
+
+FORMAT = 1
+"""The version of the store's layout and of its artifacts."""
 
 _RANGE_BYTES = 8 << 20
 _DIGEST_BYTES = 32
@@ -37,6 +41,7 @@ class Store:
 
     def __init__(self, location: str | None) -> None:
         self._store: ObjectStore
+        self._folder: Path | None = None
         try:
             if location and location.startswith("s3://"):
                 self._store = S3Store.from_url(
@@ -51,10 +56,31 @@ class Store:
             else:
                 folder = Path(location) if location else home() / "store"
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                self._store = LocalStore(folder)
+                self._store, self._folder = LocalStore(folder), folder
         except (BaseError, OSError, ValueError) as error:
             cause = str(error).splitlines()[0]
             raise InputError(f"REGWEAVE_STORE cannot be used: {cause}", "BAD_SETTING") from None
+
+    def prepare(self) -> None:
+        """Mark a new store with its format, and refuse one of a later format."""
+        try:
+            found = b"".join(self.chunks("format")).strip()
+        except FileNotFoundError:
+            found = b""
+        if found.isdigit() and int(found) > FORMAT:
+            raise InputError(
+                f"REGWEAVE_STORE has format {int(found)}, and this regweave reads up to {FORMAT}. "
+                "Upgrade regweave.",
+                "NEWER_FORMAT",
+            )
+        try:
+            self.put("format", b"%d\n" % FORMAT, 2)  # This also shows that it can be written.
+        except FileNotFoundError:
+            raise InputError(
+                "REGWEAVE_STORE names a bucket that does not exist.", "BAD_SETTING"
+            ) from None
+        except ExhaustedError:
+            pass  # A full store must still let its users delete.
 
     def put(self, key: str, file: IO[bytes] | bytes, size: int) -> None:
         """Store an object, replacing any of that name."""
@@ -99,3 +125,5 @@ class Store:
         with suppress(FileNotFoundError), _reaching_store():
             for page in obstore.list(self._store, prefix, chunk_size=1000):
                 obstore.delete(self._store, [item["path"] for item in page])
+        if self._folder:
+            shutil.rmtree(self._folder / prefix, ignore_errors=True)

@@ -14,8 +14,7 @@ from regweave.runtime.jobs import Record
 from regweave.runtime.queues import UNFINISHED, Stage, queue_name, workflow_id
 from regweave.runtime.replicas import BEAT_SECONDS
 
-_SETTLING_SECONDS = 60
-"""How long an artifact may be held by nothing, on its way to a job."""
+_MOST_ATTEMPTS = 8
 
 
 class Sweeper:
@@ -31,11 +30,12 @@ class Sweeper:
         self._backend.replicas.beat()
         self._every(BEAT_SECONDS, self._beat)
 
-    def start_chores(self, recover: Callable[[list[str]], None]) -> None:
+    def start_chores(self, recover: Callable[[list[str]], None], tidy: Callable[[], None]) -> None:
         """Begin the chores of a server that has an engine."""
         self._every(1.0, lambda: self._recover(recover))
         self._every(3.0, self._restart_lost_jobs)
         self._every(3.0, self._clean)
+        self._every(3.0, tidy)
 
     def stop(self) -> None:
         """Stop, and hand this replica's work to the others."""
@@ -105,9 +105,12 @@ class Sweeper:
                 "make the input smaller, or ask for larger replicas."
             )
             backend.jobs.finish(job.id, RegweaveError(message, "JOB_KILLS_WORKER"))
+        elif status not in (None, *UNFINISHED) and job.attempt >= _MOST_ATTEMPTS:
+            message = "The server could not record how this job ended. Its log says why."
+            backend.jobs.finish(job.id, RegweaveError(message, "INTERNAL"))
         elif codes and (job.code not in codes or status not in (None, *UNFINISHED)):
             restarted = backend.jobs.update(
-                job, attempt=job.attempt + 1, stage=Stage.INTAKE, code=codes[0], state=State.QUEUED
+                job, attempt=job.attempt + 1, code=codes[0], state=State.QUEUED
             )
             logs.event("job restarted", job=job.id, code=codes[0])
             backend.queues.add_job(restarted, backlog=0)
@@ -120,9 +123,8 @@ class Sweeper:
             if backend.queues.clear(left.job):
                 backend.store.delete_under(scratch_folder(left.owner, left.job))
                 backend.jobs.forget_workspace(left.job)
-        settled = time.time() - _SETTLING_SECONDS
         if backend.settings.retention_days is not None:
             before = time.time() - backend.settings.retention_days * 86400
             backend.jobs.expire(before)
-            backend.artifacts.expire(min(before, settled))
-        backend.artifacts.collect_all(settled)
+            backend.artifacts.expire(before)
+        backend.artifacts.collect_all()

@@ -1,6 +1,7 @@
 """`Client`, `--server` and `regweave jobs`, against a real server."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -57,8 +58,44 @@ def test_the_same_functions_give_the_same_results(server):
 def test_input_past_the_size_of_a_message_goes_with_its_job(server):
     counts, sheet = as_counts(COURSES, quiet_genes=9000)
     with server.client() as client:
+        before = client.uploads()
         assert_same(client.infer(counts, sheet=sheet, top=8), infer(counts, sheet=sheet, top=8))
-        assert all(size < 4e6 for size in client.uploads().values())
+        assert client.uploads() == before
+
+
+def test_one_upload_serves_many_jobs_and_outlasts_them(server):
+    counts, sheet = as_counts(COURSES, quiet_genes=2000)
+    with server.client() as client:
+        uploaded = client.upload(counts)
+        for data in (uploaded, counts):
+            job = client.wait(client.submit("infer", data, sheet=sheet, top=6).id)
+            assert_same(client.result(job.id), infer(counts, sheet=sheet, top=6))
+            client.delete(job.id)
+        assert client.download(uploaded).to_frame().equals(counts.astype(float))
+        client.delete_upload(uploaded)
+        assert uploaded not in client.uploads()
+
+
+def test_deleting_a_job_spares_the_input_of_one_being_submitted(server):
+    def churn(_):
+        with server.client() as client:
+            for _ in range(12):
+                client.delete(client.wait(client.submit("infer", COURSES.iloc[:2]).id).id)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(churn, range(4))) == [None] * 4
+
+
+def test_a_large_input_is_checked_and_run_on_the_queue_of_large_jobs(server):
+    counts, sheet = as_counts(COURSES, quiet_genes=75_000)
+    with server.client() as client:
+        uploaded = client.upload(counts)
+        with pytest.raises(InputError, match="--sheet"):
+            client.submit("infer", uploaded)
+        job = client.wait(client.submit("infer", uploaded, sheet=sheet, top=6).id)
+        assert_same(client.result(job.id), infer(counts, sheet=sheet, top=6))
+        client.delete_upload(uploaded)
+    assert job.id in [event["job"] for event in server.events("job started")]
 
 
 def test_bad_input_is_the_same_error_and_leaves_no_job(server):

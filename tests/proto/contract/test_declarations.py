@@ -98,6 +98,7 @@ def test_a_refusal_names_the_option_and_the_value(name, value):
         ("0|30min|1.5h|1d", [0, 0.5, 1.5, 24]),
         ("0 min|15 min|120 min", [0, 15, 120]),
         ("day 1|Day_3|d7", [1, 3, 7]),
+        ("day -7|day -1", [-7, -1]),
         ("T-1|T0|T1", [-1, 0, 1]),
         ("T-1|T-2|T-10", [1, 2, 10]),
         ("0,5|1|1,25", [0.5, 1, 1.25]),

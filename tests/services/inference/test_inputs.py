@@ -61,6 +61,29 @@ def test_condition_columns_cross():
     assert set(result.conditions["condition"]) == {"wt control", "ko control", "wt heat", "ko heat"}
 
 
+def test_levels_count_by_name_in_any_order():
+    renamed = COURSES.rename_axis(columns=["treatment", "Hours", "rep"])
+    for order in ([0, 2, 1], [2, 1, 0]):
+        assert_close(infer(renamed.reorder_levels(order, axis=1)), infer(COURSES))
+    assert_close(infer(COURSES.rename_axis(columns=[None] * 3)), infer(COURSES))
+
+
+@pytest.mark.parametrize("column", ["genotype", "line"])
+def test_a_second_factor_is_not_averaged_unasked(column):
+    sheet = SHEET.assign(**{column: SHEET["replicate"], "replicate": 1})
+    with pytest.raises(InputError, match=f"--condition-column {column}"):
+        infer(MATRIX, sheet=sheet)
+    assert_close(infer(MATRIX, sheet=sheet, condition_column="condition"), infer(COURSES))
+    assert len(infer(MATRIX, sheet=sheet, where=f"{column}=1").conditions) == 2
+    assert "batch" in " ".join(infer(MATRIX, sheet=SHEET.assign(batch=SHEET["replicate"])).notices)
+
+
+def test_row_numbers_do_not_displace_the_sample_column():
+    sheet = SHEET.assign(No=range(48), sample=[*range(47, 0, -1), 999])
+    matrix = COURSES.set_axis(range(47, -1, -1), axis=1)
+    assert_close(infer(matrix, sheet=sheet), infer(COURSES.iloc[:, :47]))
+
+
 def test_labels_are_conditions_unless_a_separator_is_given():
     assert len(infer(LABELLED).conditions) == 4
     for replicates in ("independent", "series"):

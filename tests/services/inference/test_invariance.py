@@ -56,7 +56,7 @@ def test_replicates_swapped_at_each_time():
 def test_workers_and_the_size_of_tasks_and_blocks(workers, monkeypatch):
     whole = infer(GAPPY, depth=3)
     monkeypatch.setattr(_exact, "TASK_SECONDS", 1e-6 * workers)
-    monkeypatch.setattr(_exact, "_BLOCK_VALUES", 300 * workers)
+    monkeypatch.setattr(_exact, "BLOCK_VALUES", 300 * workers)
     assert_same(whole, infer(GAPPY, depth=3, workers=workers))
 
 

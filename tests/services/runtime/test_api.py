@@ -11,6 +11,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
+from regweave.client import Artifact
 from regweave.formats import read
 from regweave.inference import infer
 from regweave.inference.simulation import simulate
@@ -169,7 +170,7 @@ def test_an_upload_stays_while_a_job_holds_it(server, stubs):
     )
     edges = output(second, "edges").artifact.digest
     with server.client() as client:
-        client.delete_upload(digest)
+        client.delete_upload(Artifact(digest))
         client.delete(first.id)
         assert stubs.download(digest) and stubs.download(edges)
         client.delete(second.id)

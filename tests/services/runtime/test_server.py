@@ -105,7 +105,8 @@ def test_retention_removes_ended_jobs_and_spares_a_live_one(tmp_path, compiled):
 @pytest.mark.cluster
 def test_tls(tmp_path, compiled):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    words = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    words = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
+    words += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*words.split(), "-keyout", key, "-out", certificate], check=True)
     with Server(tmp_path, REGWEAVE_TLS_KEY=key, REGWEAVE_TLS_CERTIFICATE=certificate) as server:
         with server.client(tls_ca=certificate) as client:
@@ -122,7 +123,7 @@ def test_a_home_of_format_1_opens_whole(tmp_path, compiled):
     """It holds an uploaded file, a finished job, a cancelled one and one that was cut off."""
     with tarfile.open(Path(__file__).with_name("format_1.tar.gz")) as archive:
         archive.extractall(tmp_path, filter="data")
-    with Server(tmp_path) as server, server.client((tmp_path / "token").read_text()) as client:
+    with Server(tmp_path) as server, server.client("format-1") as client:
         jobs = {job.description: job for job in client.jobs()}
         assert {name: client.wait(job.id).state for name, job in jobs.items()} == {
             "finished": "succeeded",
@@ -135,11 +136,7 @@ def test_a_home_of_format_1_opens_whole(tmp_path, compiled):
         assert client.result(jobs["cut off"].id).hypernetwork.shape == (2, 2)
         (upload,) = client.uploads()
         assert client.download(upload).values.shape == (4, 12)
-        assert (
-            Stubs(server, (tmp_path / "token").read_text())
-            .download(upload)
-            .startswith(b"condition")
-        )
+        assert Stubs(server, "format-1").download(upload.digest).startswith(b"condition")
 
 
 def test_a_later_format_is_refused(tmp_path):
@@ -153,6 +150,7 @@ def test_a_later_format_is_refused(tmp_path):
 def test_the_gateway_imports_no_numerical_method():
     program = (
         "import sys, regweave.cli.main, regweave.runtime.server\n"
-        "sys.exit(' '.join({'regweave.inference', 'numba', 'scipy', 'pandas'} & set(sys.modules)) or 0)"
+        "heavy = {'regweave.inference', 'numba', 'scipy', 'pandas'}\n"
+        "sys.exit(' '.join(heavy & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

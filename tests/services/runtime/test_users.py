@@ -2,6 +2,7 @@
 
 import pytest
 
+from regweave.client import Artifact
 from regweave.contract.errors import (
     AccessError,
     ExhaustedError,
@@ -50,7 +51,7 @@ def test_knowing_an_id_or_a_digest_grants_nothing(shared):
         for call in (other.download, other.delete_upload):
             for name in (digest, job.result.outputs[0].artifact.digest):
                 with pytest.raises(NotFoundError):
-                    call(name)
+                    call(Artifact(name))
         assert refusal(Stubs(shared, second).infer, courses={"artifact": digest})[0] == "NOT_FOUND"
         assert other.submit("infer", COURSES, request_id="same").id != job.id
         for call in (lambda: list(other.jobs(all_users=True)), lambda: other.erase_user("first")):
@@ -84,7 +85,7 @@ def test_the_job_quota_and_an_operator_who_cancels_and_erases(shared):
     with shared.client(token_for(shared, "busy")) as user, shared.client() as operator:
         own = operator.wait(operator.submit("infer", COURSES).id)
         user.infer(COURSES)
-        user.upload(COURSES.reset_index(drop=True))
+        user.upload(COURSES)
         jobs = [user.submit("infer", SLOW) for _ in range(2)]
         with pytest.raises(ExhaustedError, match="max-jobs"):
             user.submit("infer", COURSES)
@@ -105,7 +106,7 @@ def test_limits_of_size_time_and_memory(shared):
     digest = stubs.upload(bytes(2_900_000))
     assert refusal(stubs.upload, bytes(2_800_000))[:2] == ("RESOURCE_EXHAUSTED", "STORE_QUOTA")
     with shared.client(token) as client:
-        client.delete_upload(digest)
+        client.delete_upload(Artifact(digest))
         assert stubs.upload(bytes(2_800_000))
         with pytest.raises(InputError, match="max-cpu-hours"):
             client.submit("infer", SLOW, depth=3)
