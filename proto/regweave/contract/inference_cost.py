@@ -58,6 +58,10 @@ class Cost:
         blocks = math.ceil(sets * len(self.transitions) / BLOCK_VALUES)
         overlap = self.sharers[condition] ** 2 / (pairs * blocks) * (edges / pairs) ** 2
         alone = _seconds_per_input_set(self.transitions[condition], self.options.prior.shape)
+        if self.options.depth == 1:  # Small sets search further for their length scale.
+            alone *= 1 + min(self.transitions[condition], 100) / 60
+        # Each size of set takes at least one pass, over eight sets.
+        alone *= 1 + 24 * self.options.depth / sets
         return alone * (0.7 / (1 + self.options.depth * overlap) + 0.1)
 
     def finishing_seconds(self, candidates: int) -> float:

@@ -217,7 +217,7 @@ def _evaluate(
     )  # fmt: skip
     points = problem.scratch
     # With one or two inputs, a long and clean series can fit well at two distant length scales.
-    valley = 0.4 * n if size <= 2 else 0.0
+    valley = min(0.4 * n, 40.0) if size <= 2 else 0.0
     for first in range(0, sets, WIDTH):
         for lane in range(WIDTH):
             which = min(first + lane, sets - 1)
