@@ -36,7 +36,7 @@ ENTRYPOINT ["regweave"]
 # Each target has the dependencies in pyproject.toml, less those that it names.
 
 FROM installer AS gateway-libraries
-RUN /opt/pip/bin/python install.py libraries --without anndata jinja2 numba scipy threadpoolctl
+RUN /opt/pip/bin/python install.py libraries --without anndata h5py jinja2 numba scipy threadpoolctl
 
 FROM server AS gateway
 COPY --from=gateway-libraries /opt/regweave /opt/regweave
