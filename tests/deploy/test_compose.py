@@ -25,7 +25,7 @@ class Job:
         self.file = folder / "courses.csv"
         courses = simulate(genes=100, conditions=16, times=21).courses
         with self.file.open("wb") as file:
-            write(accept(INFER.inputs, {"courses": courses})["courses"], file, "csv")
+            write(accept(INFER, {"courses": courses})["courses"], file, "csv")
         self._local = folder / "local"
         self._local_run = start("infer", self.file, "-o", self._local, "--workers", 1)
 
