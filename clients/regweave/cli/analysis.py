@@ -120,7 +120,13 @@ def _run(
         from regweave.client import Client
 
         with Client(values["server"]) as client:
-            result = client.run(analysis.name, data, description=command[:4000], **arguments)
+            result = client.run(
+                analysis.name,
+                data,
+                description=command[:4000],
+                on_start=lambda job: click.echo(f"Job {job.id} on {values['server']}", err=True),
+                **arguments,
+            )
     else:
         from regweave.cli.local import run_here
 

@@ -1,5 +1,6 @@
 """`regweave jobs`: the jobs on a server."""
 
+import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import islice
@@ -75,7 +76,8 @@ def jobs(server: str | None) -> None:
     help="The most to show.",
 )
 @click.option("--all-users", is_flag=True, help="As an operator, list everyone's.")
-def list_jobs(server: str | None, limit: int, all_users: bool) -> None:
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
+def list_jobs(server: str | None, limit: int, all_users: bool, as_json: bool) -> None:
     """List jobs, newest first."""
     found = [_facts(job) for job in islice(connect(server).jobs(all_users=all_users), limit + 1)]
     columns = [
@@ -86,7 +88,10 @@ def list_jobs(server: str | None, limit: int, all_users: bool) -> None:
         "created",
         "user" if all_users else "description",
     ]
-    print_table(columns, ([facts[name][:80] for name in columns] for facts in found[:limit]))
+    if as_json:
+        click.echo(json.dumps(found[:limit], indent=2))
+    else:
+        print_table(columns, ([facts[name][:80] for name in columns] for facts in found[:limit]))
     if len(found) > limit:
         click.echo("There are more: raise --limit.", err=True)
 

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Self, cast
 
@@ -64,11 +64,22 @@ class Client:
         """Run `regweave.inference.threshold` on the server."""
         return self.run("threshold", networks, **arguments)
 
-    def run(self, analysis: str, data: Any, /, **arguments: Any) -> Result:
+    def run(
+        self,
+        analysis: str,
+        data: Any,
+        /,
+        *,
+        on_start: Callable[[Job], None] | None = None,
+        **arguments: Any,
+    ) -> Result:
         """Submit a job, wait for it and fetch its result. Ctrl-C cancels the job."""
         request_id = arguments.pop("request_id", "") or uuid.uuid4().hex
         try:
-            job = self.wait(self.submit(analysis, data, request_id=request_id, **arguments).id)
+            job = self.submit(analysis, data, request_id=request_id, **arguments)
+            if on_start:
+                on_start(job)
+            self.wait(job.id)
         except KeyboardInterrupt:
             with suppress(grpc.RpcError):
                 self._connection.start(_JOBS["CancelJob"], {"request_id": request_id}, timeout=2)

@@ -203,7 +203,9 @@ def _methods(result: Result) -> str:
 def infer_page(result: Result) -> Page:
     """The networks, their probabilities, and where they differ."""
     labels, shared = _labels(result.networks), result.networks[HYPERNETWORK].edges
-    least = float(f"{min(_FAINT, shared['weight'].head(10).iloc[-1]):.1g}")
+    chance = result.summary["prior_edge_probability"]
+    faint = min(_FAINT, shared["weight"].head(10).iloc[-1])
+    least = float(f"{max(faint, min(2 * chance, (1 + chance) / 2)):.2g}")
     best = [
         [labels[regulator], labels[target], f"{weight:.3f}", _EFFECTS[sign]]
         for regulator, target, weight, sign in shared.head(_MOST_ROWS).itertuples(index=False)
@@ -215,7 +217,8 @@ def infer_page(result: Result) -> Page:
                 result.networks,
                 least,
                 "The hypernetwork is what the conditions share. Each gene has the same place in "
-                f"every panel, and edges of probability {least:g} or more are drawn.",
+                f"every panel, and edges of probability {least:g} or more are drawn, where "
+                f"chance is {chance:.2g}.",
             ),
             Section(
                 "The hypernetwork's best edges",

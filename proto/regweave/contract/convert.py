@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -78,10 +79,13 @@ def as_data(value: Any, kind: Kind, name: str) -> Data:
 
 def texts(values: Iterable[Any]) -> list[str]:
     """Values as cells of text. A missing one is empty."""
-    return [
-        "" if pd.isna(v) else str(int(v) if isinstance(v, float) and v.is_integer() else v).strip()
-        for v in values
-    ]
+    return ["" if pd.isna(value) else _text(value) for value in values]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, timedelta):
+        return f"{_text(value.total_seconds() / 3600)} h"
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def _as_annotations(frame: pd.DataFrame) -> Table:
@@ -106,6 +110,8 @@ def anndata_parts(data: Any, layer: str | None = None) -> tuple[Any, Table, Tabl
             f"{some(data.layers) or 'it has none'}.",
             "NO_SUCH_LAYER",
         )
+    if hasattr(values, "to_memory"):  # It is backed by a file.
+        values = values.to_memory()
     if hasattr(values, "tocsr"):
         from scipy.sparse import csr_array
 
@@ -136,6 +142,17 @@ def _level_roles(names: Sequence[Any]) -> list[str]:
         if role not in roles and free:
             roles[free[0]] = role
     return [role or str(names[k] or f"level {k + 1}") for k, role in enumerate(roles)]
+
+
+def _check_header_rows(genes: "pd.Index[Any]", times: list[str]) -> None:
+    """`read_csv` renames a repeated time 2 to 2.1, and takes a third header row for a gene."""
+    renamed = {time.removesuffix(".1") for time in times if time.endswith(".1")} & set(times)
+    if len(renamed) > 1 or (len(genes) and plain(str(genes[0])) == "replicate"):
+        raise InputError(
+            "This looks like a time course with replicates whose header pandas has altered. Read "
+            "the file with regweave.formats.read(path).",
+            "ALTERED_HEADER",
+        )
 
 
 def _matrix(value: Any) -> ExpressionMatrix | None:
@@ -170,6 +187,7 @@ def _matrix(value: Any) -> ExpressionMatrix | None:
     else:
         roles = enumerate(_level_roles(columns.names))
         levels = {role: texts(columns.get_level_values(k)) for k, role in roles}
+        _check_header_rows(value.index, levels.get("time", []))
         samples = course_samples({"condition": ["all"] * len(columns)} | levels)
     values = value.loc[:, numeric].astype(np.float64).to_numpy()
     return ExpressionMatrix(values, _as_annotations(value.loc[:, ~numeric]), samples)

@@ -55,6 +55,11 @@ class InferOptions(ExpressionOptions):
     replicate_separator: str | None = option(
         None, "Read a label such as Mock:A as condition and replicate.", metavar="TEXT"
     )
+    baseline: str | None = option(
+        None,
+        "A condition, such as an untreated time 0, whose samples belong to each of the others.",
+        metavar="CONDITION",
+    )
     steps: str = option(
         "real",
         "Use the length of each time step, or take all as equal, as the published model does.",

@@ -101,7 +101,8 @@ def no_overlap(wanted: Sequence[str], source: str, axis: Table, other_axis: Tabl
         return InputError(f"There are no names in {source}.", "EMPTY_INPUT", input=source)
     cause = ""
     if other_axis.index.isin(wanted).any():
-        cause = " They are on the matrix's other axis: it may be transposed (--samples-in-rows)."
+        cause = " They are on the matrix's other axis: it may be transposed"
+        cause += " (--samples-in-rows, or .T in Python)."
     elif bool(_LOOKS_LIKE_ID.match(wanted[0])) != bool(_LOOKS_LIKE_ID.match(axis.index[0])):
         cause = " One side seems to have ids and the other symbols: --id-map joins genes."
     return InputError(
@@ -151,11 +152,22 @@ class Genes:
     def _index(self) -> Names:
         return Names(list(self._genes.index), self._aliases)
 
+    def separated(self, entries: Iterable[str]) -> list[str]:
+        """A list's names. An entry that is no gene's name, as DUR1,2 is, may be several."""
+        return [
+            name
+            for entry in entries
+            for name in ([entry] if self._index.near(entry) else re.split(r"\s*[,;]\s*", entry))
+            if name
+        ]
+
     def find(self, wanted: Sequence[str], source: str, samples: Table) -> Mapping[str, list[int]]:
         """The rows of each name that is in the matrix. The others are recorded as dropped."""
         found = self._index.match(wanted, source, self._notes)
         if not found:
             raise no_overlap(wanted, source, self._genes, samples)
+        if shared := [f"{name} ({len(rows)})" for name, rows in found.items() if len(rows) > 1]:
+            self._notes.say(f"These names in {source} stand for several rows: {some(shared)}.")
         absent = (name for name in wanted if name not in found)
         self._notes.drop(absent, f"not in the matrix (named in {source})")
         return found

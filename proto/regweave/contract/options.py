@@ -79,6 +79,8 @@ class Option:
 
     def _convert(self, value: Any) -> Any:
         if self.kind is tuple:
+            if isinstance(value, Mapping):
+                value = [f"{name}={each}" for name, each in value.items()]
             return tuple(map(_text, [value] if isinstance(value, str) else value))
         if self.kind is bool:
             return bool((False, True).index(value))
@@ -190,7 +192,7 @@ class ExpressionOptions(AnalysisOptions):
     )
     where: tuple[str, ...] = option(
         (),
-        "Keep the samples with this value. Repeat it for more values or more columns.",
+        "Keep the samples with this value or, with !=, without it. It may be repeated.",
         metavar="COLUMN=VALUE",
     )
 

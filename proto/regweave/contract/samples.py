@@ -13,6 +13,7 @@ from regweave.contract.result import Notes
 SAMPLE_COLUMNS = ("sample", "sampleid", "samplename", "samples", "index")
 REPLICATE_WORDS = ("replicates", "rep", "biorep", "biologicalreplicate")
 
+_CLAUSE = re.compile(r"(?P<column>[^=]*[^=!<>~\s])\s*(?P<not>!?)==?(?P<value>.*)", re.S)
 _ALIGNMENT_FILE = re.compile(
     r"^(?:.*[/\\])?(.*?)(?:[._]?aligned\..*|[._]sorted)?\.(?:bam|sam|cram)$"
 )
@@ -97,15 +98,16 @@ def _comparable(text: str) -> str | float:
 
 
 def keep_where(samples: Table, clauses: Sequence[str], notes: Notes) -> Table:
-    """The samples that have, in each column that `clauses` name, one of the values given."""
+    """The samples that have one of the values given for each column, and none that is excluded."""
     wanted = defaultdict(list)
     for clause in clauses:
-        name, equals, value = (part.strip() for part in clause.partition("="))
-        if not equals:
+        if not (parts := _CLAUSE.fullmatch(clause)):
             raise InputError(
-                f"--where must be COLUMN=VALUE, but it is {clause!r}.", "BAD_OPTION", option="where"
+                f"--where must be COLUMN=VALUE or COLUMN!=VALUE, but it is {clause!r}.",
+                "BAD_OPTION",
+                option="where",
             )
-        column = find_column(samples, name)
+        column, value = find_column(samples, parts["column"].strip()), parts["value"].strip()
         if _comparable(value) not in set(map(_comparable, samples[column])):
             raise InputError(
                 f"No sample has {column}={value}. "
@@ -114,10 +116,10 @@ def keep_where(samples: Table, clauses: Sequence[str], notes: Notes) -> Table:
                 column=column,
                 value=value,
             )
-        wanted[column].append(_comparable(value))
+        wanted[column, bool(parts["not"])].append(_comparable(value))
     kept = samples
-    for column, values in wanted.items():
-        kept = kept.loc[[_comparable(cell) in values for cell in kept[column]]]
+    for (column, excluded), values in wanted.items():
+        kept = kept.loc[[(_comparable(cell) in values) != excluded for cell in kept[column]]]
     if not len(kept):
         raise InputError(f"No sample has all of {some(clauses)}.", "NO_SAMPLES")
     if clauses:

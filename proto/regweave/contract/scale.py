@@ -14,6 +14,8 @@ _LARGEST_LOG = 50
 _LARGEST_VALUE = 1e15
 _EXPRESSED_COUNT = 10
 _EXPRESSED_SAMPLES = 3
+_FAILED_DEPTH = 0.01
+_SHALLOW_DEPTH = 0.1
 
 
 @dataclass(frozen=True)
@@ -96,12 +98,21 @@ def _size_factors(matrix: ExpressionMatrix, expressed: Indices, notes: Notes) ->
     """Median-of-ratios size factors. Sums run in sorted order, so that no order can matter."""
     by_name = expressed[np.argsort(matrix.genes.index[expressed])]
     totals = sum((np.nansum(b, axis=0) for b in matrix.blocks(by_name)), np.zeros(1))
-    if not totals.all():
-        empty = some(matrix.samples.index[totals == 0])
+    # The totals of a few chosen genes may truly vary a hundredfold.
+    depths = totals / (np.median(totals) or 1) if len(expressed) >= 50 else np.sign(totals)
+    if (failed := depths < _FAILED_DEPTH).any():
+        names = matrix.samples.index[failed]
+        listed = some(f"{name} ({n:,.0f})" for name, n in zip(names, totals[failed], strict=True))
         raise InputError(
-            f"These samples have no counts: {empty}. Leave them out of the matrix or the sheet.",
+            f"These samples have next to no counts, where {np.median(totals):,.0f} is typical: "
+            f"{listed}. Leave them out of the matrix or the sheet.",
             "EMPTY_SAMPLE",
-            samples=empty,
+            samples=some(names),
+        )
+    if (shallow := depths < _SHALLOW_DEPTH).any():
+        notes.say(
+            f"These samples have under {_SHALLOW_DEPTH:.0%} of the typical counts, and add noise: "
+            f"{some(matrix.samples.index[shallow])}."
         )
     logs = np.log(np.concatenate([b[(b > 0).all(axis=1)] for b in matrix.blocks(by_name)]))
     if len(logs):

@@ -34,8 +34,12 @@ def _refuse(labels: Sequence[str], cause: str) -> InputError:
     return InputError(f"Cannot read the times {shown}: {cause}.", "BAD_TIME", times=shown)
 
 
-def parse_times(labels: Sequence[str]) -> list[float]:
-    """Read times as numbers. Where their units differ, they become hours."""
+def parse_times(labels: Sequence[str], heading: str = "") -> list[float]:
+    """Read times as numbers. Where their units differ, they become hours.
+
+    A `heading` such as "Time (h)" gives the unit of bare numbers.
+    """
+    usual = next((word for word in re.findall("[a-z]+", heading.casefold()) if word in _HOURS), "")
     matches = {label: _TIME.fullmatch(label.strip().casefold()) for label in labels}
     parts = {
         label: match
@@ -60,7 +64,7 @@ def parse_times(labels: Sequence[str]) -> list[float]:
         value += int(match["minutes"] or 0) / 60 + int(match["seconds"] or 0) / 3600
         values[label] = -value if match["sign"] in ("-", "−") and not dash_joins else value
         if value:
-            unit = match["unit"] or match["prefix"]
+            unit = match["unit"] or match["prefix"] or usual
             units[label] = _HOURS.get(unit, "" if unit in TIME_WORDS else unit)
     if len(set(units.values())) > 1:
         if not all(isinstance(unit, float) for unit in units.values()):

@@ -1,6 +1,7 @@
 """The design of an experiment: each sample's condition, time and replicate."""
 
 import shlex
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,14 +66,31 @@ def read_design(
     table = pd.DataFrame(
         {
             "condition": [" ".join(row) or "all" for row in samples[conditions].to_numpy()],
-            "time": parse_times(samples[time].tolist()),
+            "time": parse_times(samples[time].tolist(), time),
             "replicate": samples[replicate].tolist() if replicate else "",
         }
     )
     if not options.condition_column:
         unused = samples.drop(columns=[key, *conditions, time, replicate or ""], errors="ignore")
         _check_averaged(table, unused.reset_index(drop=True), conditions, notes)
+    if options.baseline is not None:
+        table = _share_baseline(table, options.baseline)
     return matrix.with_samples(samples), _group(table, options, notes)
+
+
+def _share_baseline(table: Table, baseline: str) -> Table:
+    is_shared = table["condition"] == baseline
+    if is_shared.all() or not is_shared.any():
+        raise InputError(
+            f"--baseline must be one of several conditions, but it is {baseline!r} and they are: "
+            f"{some(table['condition'].unique(), 12)}.",
+            "BAD_OPTION",
+            option="baseline",
+        )
+    own = table[~is_shared]
+    return pd.concat(
+        [own, *(table[is_shared].assign(condition=c) for c in own["condition"].unique())]
+    )
 
 
 def _check_averaged(table: Table, unused: Table, conditions: list[str], notes: Notes) -> None:
@@ -145,7 +163,8 @@ def _series(rows: Table, name: str) -> Series:
         raise InputError(
             f"The series {name} has {counted(len(times), 'time')} "
             f"({some(f'{t:g}' for t in times)}), and hCSI needs at least {_FEWEST_TIMES}. "
-            "Check its label, or leave it out.",
+            "Check its label, leave it out with --where or, if every condition starts from it, "
+            "name it with --baseline.",
             "SHORT_SERIES",
             series=name,
         )
@@ -180,9 +199,14 @@ def _group(table: Table, options: InferOptions, notes: Notes) -> Design:
         }
     _check_size(series)
 
-    most = max(len(c) for runs in series.values() for run in runs for c in run.columns)
-    if most > 1:
-        notes.say(f"Took the mean of up to {most} replicates at each time.")
+    notes.say("The design: " + some(map(_describe, pooled, pooled.values()), 6) + ".")
+    if any(len(c) > 1 for runs in series.values() for run in runs for c in run.columns):
+        notes.say("Took the mean of the replicates at each time.")
+    spellings = Counter("".join(name.casefold().split()) for name in names)
+    if alike := [name for name in names if spellings["".join(name.casefold().split())] > 1]:
+        notes.say(
+            f"These are separate conditions, though only case or spaces differ: {some(alike)}."
+        )
     stems = {name.rpartition(":")[0] for name in names}
     if not options.replicate_separator and "" not in stems and len(stems) < len(names):
         notes.say(
@@ -190,6 +214,14 @@ def _group(table: Table, options: InferOptions, notes: Notes) -> Design:
             "If they are replicates, give --replicate-separator :"
         )
     return Design(series, [pooled[name] for name in sorted(pooled)])
+
+
+def _describe(name: str, run: Series) -> str:
+    fewest, most = min(map(len, run.columns)), max(map(len, run.columns))
+    each = counted(most, "sample") if fewest == most else f"{fewest} to {most} samples"
+    return (
+        f"{name} ({len(run.times)} times from {run.times[0]:g} to {run.times[-1]:g}, {each} each)"
+    )
 
 
 def _check_size(series: dict[str, list[Series]]) -> None:

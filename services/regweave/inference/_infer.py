@@ -95,6 +95,11 @@ def infer(
     networks = outputs.networks()
     summary = _summarise(genes, networks, settings.depth)
     summary["input_scale"] = logs.scale
+    if (chance := summary["prior_edge_probability"]) > LIKELY / 2:
+        notes.say(
+            f"With so few regulators, an edge has a probability of {chance:.2g} before any data. "
+            "Trust only those far above that."
+        )
     return InferenceResult(
         analysis=INFER.name,
         headline=_headline(summary, networks[HYPERNETWORK]),
@@ -132,7 +137,8 @@ def _summarise(genes: Selection, networks: dict[str, Network], depth: int) -> di
 
 
 def _headline(summary: dict[str, Any], shared: Network) -> str:
-    regulator, target, weight, _ = shared.edges.iloc[0]
+    *ends, weight, _ = shared.edges.iloc[0]
+    regulator, target = (shared.nodes["symbol"][gene] or gene for gene in ends)
     return (
         f"hCSI on {counted(summary['genes'], 'gene')} in "
         f"{counted(summary['conditions'], 'condition')}. The hypernetwork has "

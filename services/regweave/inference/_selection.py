@@ -60,7 +60,7 @@ def select(
     def listed(role: str) -> Mask:
         mask = np.full(len(names), role not in inputs)
         if role in inputs:
-            found = genes.find(inputs[role]["gene"].tolist(), f"the {role}", matrix.samples)
+            found = genes.find(genes.separated(inputs[role]["gene"]), f"the {role}", matrix.samples)
             mask[np.concatenate(list(found.values()))] = True
         return mask
 
@@ -96,8 +96,14 @@ def select(
         notes.say(f"Kept the {top:,} of {len(rows):,} genes that respond most.")
         rows, scores = keep(rows, best, f"filtered: not among the top {top}"), scores[best]
     for role, mask in (("targets", is_target), ("regulators", is_regulator)):
-        if role in inputs and mask[rows].sum() < mask.sum():
-            notes.say(f"{mask[rows].sum():,} of the {mask.sum():,} {role} remain after filtering.")
+        if role in inputs and len(lost := np.setdiff1d(np.flatnonzero(mask), rows)):
+            notes.say(
+                f"{mask[rows].sum():,} of the {mask.sum():,} {role} remain after filtering. "
+                f"Gone: {some(genes.symbols[row] or names[row] for row in lost)}."
+            )
+    expected = len(rows) * len(matrix.samples)
+    if absent := expected - sum(int((~np.isnan(b)).sum()) for b in matrix.blocks(rows)):
+        notes.say(f"The genes that are used lack {absent:,} of {counted(expected, 'value')}.")
 
     if allowed is not None:
         position = np.full(len(names), -1)

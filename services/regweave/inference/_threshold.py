@@ -67,6 +67,13 @@ def threshold(
         known = Genes(annotations(names), inputs["id_map"], notes).symbols
         symbols = dict(zip(names, known, strict=True))
     kept = {name: _keep(network, settings, symbols) for name, network in given.items()}
+    for name, network in given.items():
+        typical = network.edges["weight"].mean()
+        if len(network.edges) > 2 and (kept[name].edges["weight"] < 1.25 * typical).any():
+            notes.say(
+                f"The mean probability in {name} is {typical:.2g}, so some of the edges kept are "
+                "hardly better than the rest."
+            )
     rule = (
         f"of probability {settings.threshold:g} or more"
         if settings.fdr is None

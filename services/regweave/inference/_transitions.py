@@ -51,7 +51,7 @@ def transitions(
         found[name] = _pair_up(values, [part[0] for part in parts], options.steps)
     if missing:
         notes.say(
-            f"{counted(missing, 'value')} missing: interpolated in time as inputs, "
+            f"{counted(missing, 'value')} missing in every replicate: interpolated as inputs, "
             "and left out as responses."
         )
     return found

@@ -113,6 +113,7 @@ BAD = {
     "infer courses.csv --max-cpu-hours 0": "--top",
     "infer courses.csv counts.tsv": "Give one",
     "threshold courses.csv": "--fdr",
+    "threshold truth.tsv --fdr 0.1": "hcsi_*.csv",
     "threshold counts.tsv --threshold 0.5": "probabilities",
 }
 

@@ -161,6 +161,7 @@ def test_server_and_fetch_write_the_files_of_a_local_run(server, example, tmp_pa
 
     job, state, *_ = regweave("jobs", "list", env=server.env).stdout.splitlines()[1].split()
     assert state == "succeeded"
+    assert json.loads(regweave("jobs", "list", "--json", env=server.env).stdout)[0]["id"] == job
     assert "--top 15" in regweave("jobs", "show", job, env=server.env).stdout
     regweave("jobs", "watch", job, env=server.env)
     regweave("jobs", "fetch", job, "-o", tmp_path / "fetched", env=server.env)

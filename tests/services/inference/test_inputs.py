@@ -1,10 +1,13 @@
 """Designs, gene lists, scales, and what is refused."""
 
 import doctest
+import io
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_matrix
 
 from regweave.contract.errors import InputError
 from regweave.inference import _infer, _threshold, infer
@@ -39,6 +42,8 @@ def test_docstring_examples(module):
     [
         (SHEET, {}),
         (SHEET.set_index("sample"), {}),
+        (SHEET.assign(time=pd.to_timedelta(SHEET["time"], "h")), {}),
+        (SHEET.replace({"time": {2: "120 min"}}).rename(columns={"time": "Time (h)"}), {}),
         (SHEET.set_axis(["Treatment", "Time (h)", "Rep", "Library"], axis=1), {}),
         (SHEET.assign(time=[f"ZT{t:02}" for t in SHEET["time"]]), {}),
         (SHEET.assign(time=[f"{t * 60} min" if t < 5 else f"{t}h" for t in SHEET["time"]]), {}),
@@ -98,6 +103,49 @@ def test_where_keeps_samples():
     assert_close(
         infer(COURSES, where=["replicate=1", "condition=heat", "condition=control"]), infer(first)
     )
+
+
+def test_where_can_exclude():
+    assert_close(infer(COURSES, where="condition != control"), infer(COURSES[["heat"]]))
+    assert_close(infer(COURSES, where={"condition": "heat"}), infer(COURSES[["heat"]]))
+    with pytest.raises(InputError, match="COLUMN!=VALUE"):
+        infer(COURSES, where="time>=4")
+
+
+def test_a_baseline_starts_every_condition():
+    start = (SHEET["time"] == 0).to_numpy()
+    sheet = SHEET[~start | (SHEET["condition"] == "control")].copy()
+    sheet.loc[sheet["time"] == 0, "condition"] = "untreated"
+    copied = COURSES.copy()
+    copied.loc[:, start] = np.tile(COURSES.iloc[:, :2], 2)
+    assert_close(infer(MATRIX, sheet=sheet, baseline="untreated"), infer(copied))
+
+
+def test_a_course_whose_repeated_times_pandas_renamed_is_refused():
+    text = io.StringIO(COURSES.droplevel("replicate", axis=1).to_csv())
+    with pytest.raises(InputError, match=r"formats\.read"):
+        infer(pd.read_csv(text, header=[0, 1], index_col=0))
+
+
+def test_a_failed_library_is_refused_by_name():
+    counts, sheet = as_counts(COURSES, quiet_genes=200)
+    counts["S005"] //= 1000
+    with pytest.raises(InputError, match="S005"):
+        infer(counts, sheet=sheet, top=6)
+    assert len(infer(counts, sheet=sheet, top=6, where="sample!=S005").genes) == 6
+
+
+def test_a_pasted_entry_may_hold_several_names():
+    courses = COURSES.rename(index={"G04": "DUR1,2"})
+    result = infer(courses, regulators=["G01, G02;G03", "DUR1,2"])
+    assert list(result.hypernetwork.columns) == ["G01", "G02", "G03", "DUR1,2"]
+    assert any("before any data" in notice for notice in result.notices)
+
+
+def test_a_backed_anndata(tmp_path):
+    data = anndata.AnnData(csr_matrix(MATRIX.T), SHEET.set_index("sample"), MATRIX[[]])
+    data.write_h5ad(tmp_path / "a.h5ad")
+    assert_close(infer(anndata.read_h5ad(tmp_path / "a.h5ad", backed="r")), infer(COURSES))
 
 
 def test_constant_and_empty_genes_are_dropped_with_their_reasons():
