@@ -13,13 +13,14 @@ from regweave.contract.catalog import ANALYSES, AnyAnalysis
 from regweave.contract.errors import ExhaustedError, InputError, NotFoundError, UnavailableError
 from regweave.contract.job import State
 from regweave.runtime.access import Caller
+from regweave.runtime.artifacts import piece_of
 from regweave.runtime.artifacts_api import check_room
 from regweave.runtime.backend import Backend
 from regweave.runtime.calls import Handler
 from regweave.runtime.jobs import Record
 from regweave.runtime.jobs_api import follow, job_message
 from regweave.runtime.queues import Stage
-from regweave.v1 import artifacts_pb2, data_pb2, jobs_pb2
+from regweave.v1 import data_pb2, jobs_pb2
 
 _CHECK_SECONDS = 30
 """How long a call waits for its input to be checked. After that, a refusal is the job's error."""
@@ -124,7 +125,7 @@ class AnalysesApi:
                 )
             if kind == "artifact":
                 return str(source.artifact)
-            piece = artifacts_pb2.UploadRequest(part={kind: getattr(source, kind)})
+            piece = piece_of({kind: getattr(source, kind)})
             return self._backend.artifacts.put(caller.name, [piece]).digest
 
         inputs: dict[str, Any] = {}

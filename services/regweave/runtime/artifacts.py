@@ -51,6 +51,11 @@ def temporary_space() -> Iterator[None]:
         ) from error
 
 
+def piece_of(part: Any) -> bytes:
+    """A part of some data, as `Artifacts.put` takes it."""
+    return UploadRequest(part=part).SerializeToString(deterministic=True)
+
+
 def _is(user: str, digest: str) -> sa.ColumnElement[bool]:
     return (artifacts.c.owner == user) & (artifacts.c.digest == digest.replace("\0", ""))
 
@@ -75,7 +80,7 @@ class Artifacts:
     def put(
         self,
         user: str,
-        pieces: Iterable[UploadRequest],
+        messages: Iterable[bytes],
         *,
         job: str | None = None,
         upload: bool = False,
@@ -84,8 +89,7 @@ class Artifacts:
         with temporary_space(), tempfile.TemporaryFile() as spool:
             hasher = hashlib.sha256(_MAGIC)
             spool.write(_MAGIC)
-            for piece in pieces:
-                message = piece.SerializeToString(deterministic=True)
+            for message in messages:
                 for block in (len(message).to_bytes(4), message):
                     hasher.update(block)
                     spool.write(block)

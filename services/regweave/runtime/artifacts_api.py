@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import grpc
+from google.protobuf.message import DecodeError
 
 from regweave.contract import rpc
 from regweave.contract.errors import ExhaustedError, InputError
@@ -39,6 +40,13 @@ def check_room(backend: Backend, used: int, adding: int = 0) -> None:
         )
 
 
+def _parse(message: bytes) -> pb.UploadRequest:
+    try:
+        return pb.UploadRequest.FromString(message)
+    except DecodeError:
+        raise InputError("A piece of the upload is not an UploadRequest.", "BAD_UPLOAD") from None
+
+
 class ArtifactsApi:
     """Uploads and downloads."""
 
@@ -56,9 +64,9 @@ class ArtifactsApi:
         }
 
     def _upload(
-        self, caller: Caller, pieces: Iterator[pb.UploadRequest], context: grpc.ServicerContext
+        self, caller: Caller, pieces: Iterator[bytes], context: grpc.ServicerContext
     ) -> Any:
-        first = next(pieces, pb.UploadRequest())
+        first = _parse(next(pieces, b""))
         kept, first.temporary = not first.temporary, False
         checked = self._checked(caller, first, pieces, context)
         stored = self._backend.artifacts.put(caller.name, checked, upload=kept)
@@ -68,9 +76,10 @@ class ArtifactsApi:
         self,
         caller: Caller,
         first: pb.UploadRequest,
-        pieces: Iterator[pb.UploadRequest],
+        pieces: Iterator[bytes],
         context: grpc.ServicerContext,
-    ) -> Iterator[pb.UploadRequest]:
+    ) -> Iterator[bytes]:
+        """The pieces as they came: writing each out again would cost more than all else."""
         used = self._backend.artifacts.used_bytes(caller.name)
         following = {"file": "chunk", "part": "part"}.get(first.WhichOneof("piece") or "")
         if following is None:
@@ -81,16 +90,17 @@ class ArtifactsApi:
             ReadOptions.of(rpc.option_values(ReadOptions, first.file.options))
         size, content = first.ByteSize(), 0
         self._check_size(used, max(size, first.file.size_bytes))
-        yield first
-        for piece in pieces:
+        yield first.SerializeToString(deterministic=True)
+        for message in pieces:
+            piece = _parse(message)
             if piece.WhichOneof("piece") != following:
                 raise InputError(
                     f"Every further piece of this upload must be a `{following}`.", "BAD_UPLOAD"
                 )
-            size += piece.ByteSize()
+            size += len(message)
             content += len(piece.chunk)
             self._check_size(used, size)
-            yield piece
+            yield message
         if not context.is_active() or (
             first.file.HasField("size_bytes") and content != first.file.size_bytes
         ):

@@ -17,7 +17,7 @@ from regweave.runtime.access import LOCAL, Caller
 from regweave.runtime.backend import Backend
 
 Handler = Callable[[Caller, Any, grpc.ServicerContext], Any]
-"""Takes a request, or a stream of them. Returns the fields of a response, or yields them."""
+"""Takes a request, or a stream of them as bytes. Returns a response's fields, or yields them."""
 
 
 def add_service(
@@ -49,7 +49,9 @@ def _method(backend: Backend, method: Any, handler: Handler) -> Any:
     )
     return getattr(grpc, f"{shape}_rpc_method_handler")(
         streaming if method.server_streaming else unary,
-        request_deserializer=GetMessageClass(method.input_type).FromString,
+        request_deserializer=None
+        if method.client_streaming
+        else GetMessageClass(method.input_type).FromString,
         response_serializer=response.SerializeToString,
     )
 

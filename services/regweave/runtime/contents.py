@@ -10,7 +10,7 @@ from regweave.contract.data import Data
 from regweave.contract.errors import RegweaveError
 from regweave.contract.options import ReadOptions
 from regweave.formats import read
-from regweave.runtime.artifacts import Artifacts, Stored, temporary_space
+from regweave.runtime.artifacts import Artifacts, Stored, piece_of, temporary_space
 from regweave.v1 import artifacts_pb2 as pb
 
 
@@ -37,4 +37,4 @@ def load(artifacts: Artifacts, user: str, digest: str) -> Data:
 
 def save(artifacts: Artifacts, user: str, data: Data, job: str) -> Stored:
     """Store an output of a job."""
-    return artifacts.put(user, (pb.UploadRequest(part=p) for p in wire.to_parts(data)), job=job)
+    return artifacts.put(user, map(piece_of, wire.to_parts(data)), job=job)

@@ -46,6 +46,7 @@ class Store:
             if location and location.startswith("s3://"):
                 self._store = S3Store.from_url(
                     location,
+                    unsigned_payload=True,  # Everything is checked against a digest when read.
                     # Options given here replace all those from the environment.
                     client_options={
                         "connect_timeout": timedelta(seconds=3),
