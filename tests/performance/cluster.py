@@ -26,7 +26,7 @@ def pids_of(cluster):
 
 
 def scaling(folder, fresh, postgres, s3):
-    courses = write_courses(folder / "minute.csv", genes=100, conditions=4, times=66)
+    courses = write_courses(folder / "minute.csv", genes=100, conditions=3, times=66)
     local = command("infer", courses, "-o", folder / "out")
     show("a job run locally", local.cpu, "CPU-s")
     walls = []

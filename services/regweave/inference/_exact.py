@@ -79,10 +79,13 @@ class ExactMethod:
         for position in np.flatnonzero(observed.any(axis=1)):
             alike[observed[position].tobytes()].append(position)
         rate = self.cost.scoring_seconds(c)
-        length = max(32, int(TASK_SECONDS / rate))
         for group in alike.values():
             children, first_slots = workers.share(targets[group]), workers.share(slots[group])
             for size in range(self._options.depth, -1, -1):
+                # Sets of under two parents cost several times the usual.
+                length = max(
+                    32, int(TASK_SECONDS / rate / (1 if size >= min(2, self._options.depth) else 3))
+                )
                 total = sum(math.comb(count, size) for count in self._candidates[children].tolist())
                 bounds = np.linspace(0, total, math.ceil(total / length) + 1, dtype=int).tolist()
                 for start, stop in pairwise(bounds):

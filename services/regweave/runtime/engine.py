@@ -56,7 +56,12 @@ class Engine:
 
         @DBOS.workflow(name=Stage.SHARDS)
         def shard(job: str, user: str, service: str, digest: str) -> object:
-            return run_shard(job, user, service, digest)
+            outcome = run_shard(job, user, service, digest)
+            # DBOS would leave the freed place empty until its next poll.
+            threading.Timer(
+                0.02, self._backend.queues.wake, [queue_name(service, Stage.SHARDS)]
+            ).start()
+            return outcome
 
     def start(self) -> None:
         """Begin to take work."""
@@ -80,10 +85,10 @@ class Engine:
         DBOS.launch()
         for service in backend.services:
             for stage, at_once, of_one_user, poll in (
-                (Stage.INTAKE, 2 + 2 * cores, None, 0.1),
-                (Stage.JOBS, _LARGE_JOBS, _LARGE_JOBS_OF_A_USER, 0.25),
+                (Stage.INTAKE, 2 + 2 * cores, None, 0.2),
+                (Stage.JOBS, _LARGE_JOBS, _LARGE_JOBS_OF_A_USER, 0.5),
                 # Twice the cores, so that the next shard is already here when one ends.
-                (Stage.SHARDS, 2 * cores, None, 0.25),
+                (Stage.SHARDS, 2 * cores, None, 0.5),
             ):
                 DBOS.register_queue(
                     queue_name(service, stage),
@@ -95,7 +100,7 @@ class Engine:
         backend.queues.wake = self._wake
 
     def _wake(self, queue: str) -> None:
-        if queue in self._queues and not queue.endswith(Stage.SHARDS):
+        if queue in self._queues:
             DBOS.wake_queue(queue)
 
     def recover(self, replicas: list[str]) -> None:

@@ -23,7 +23,9 @@ SHARD_SECONDS = 2.0
 
 _AHEAD = 200
 """The most shards that one job has queued."""
-_POLL_SECONDS = 0.1
+_WATCHED = 16
+_POLL_SECONDS = 0.1, 0.5
+"""Between looks at the queue: for a job's last shards, and before that."""
 _REPORT_SECONDS = 0.4
 _SMALL_ARRAY = 1 << 16
 
@@ -100,7 +102,7 @@ class EngineWorkers(Workers):
 
     def _collect(self, waiting: deque[tuple[str, str, float]]) -> Iterator[Any]:
         """Wait a moment for the oldest shards, and yield the results of those that are done."""
-        ids = [workflow for workflow, _, _ in islice(waiting, 50)]
+        ids = [workflow for workflow, _, _ in islice(waiting, _WATCHED)]
         found = self._insist(lambda: self._backend.queues.find(workflow_ids=ids, load_output=True))
         ended = {each.workflow_id: each for each in found if each.status not in UNFINISHED}
         for each in ended.values():
@@ -109,7 +111,7 @@ class EngineWorkers(Workers):
             if each.status != "SUCCESS":
                 raise RegweaveError(f"A shard ended as {each.status}.", "SHARD_FAILED")
         if ids[0] not in ended:
-            time.sleep(_POLL_SECONDS)
+            time.sleep(_POLL_SECONDS[len(waiting) > 4])
         while waiting and waiting[0][0] in ended:
             _, digest, seconds = waiting.popleft()
             key = f"{self._folder}/{digest}.out"

@@ -55,7 +55,10 @@ class JobRunner:
             is_large = (job.memory_bytes or 0) > _SMALL_MEMORY
             with self._memory.lend(job.memory_bytes, still_wanted) if is_large else nullcontext():
                 outcome = persistently(lambda: self._compute(job), job_id)
-        except (_Moved, CancelledError):
+        except _Moved:
+            return
+        except CancelledError:
+            self._withdraw_shards(job_id)
             return
         except Exception as error:
             if not isinstance(error, RegweaveError):
@@ -63,6 +66,14 @@ class JobRunner:
             outcome = as_failure(error)
         with suppress(RegweaveError):  # The sweeper starts a job again that was left like this.
             persistently(lambda: jobs.finish(job_id, outcome), job_id)
+
+    def _withdraw_shards(self, job: str) -> None:
+        """Spare the replicas an ended job's queued shards, unless it has only changed hands."""
+        with suppress(UnavailableError):
+            try:
+                self._backend.jobs.require_live(job)
+            except CancelledError:
+                self._backend.queues.clear(job)
 
     def _compute(self, job: Record) -> dict[str, Any]:
         backend = self._backend

@@ -75,7 +75,8 @@ class Queues:
         settings: EnqueueOptions = {"workflow_name": stage, "queue_name": queue, **options}  # type: ignore[typeddict-item]
         with reaching_database():
             self._client.enqueue(settings | {"app_version": job.code}, *args)
-        self.wake(queue)
+        if stage != Stage.SHARDS or options["priority"] == 2:  # Once for a job's shards is enough.
+            self.wake(queue)
 
     def add_job(self, job: Record, backlog: int) -> None:
         """Queue a job's current stage, unless it is there. A user's backlog lowers its priority."""

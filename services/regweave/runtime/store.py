@@ -111,7 +111,9 @@ class Store:
     def get_checked(self, key: str) -> bytes:
         """What `put_checked` stored."""
         with suppress(FileNotFoundError):
-            stored = b"".join(self.chunks(key))
+            with _reaching_store():
+                stored = obstore.get(self._store, key).bytes().to_bytes()
+            metrics.STORE_BYTES.labels("read").inc(len(stored))
             if hashlib.sha256(content := stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
                 return content
         raise DamagedError("A working file of the job is missing or damaged. Submit it again.")

@@ -32,7 +32,7 @@ class Sweeper:
 
     def start_chores(self, recover: Callable[[list[str]], None], tidy: Callable[[], None]) -> None:
         """Begin the chores of a server that has an engine."""
-        self._every(1.0, lambda: self._recover(recover))
+        self._every(2.0, lambda: self._recover(recover))
         self._every(3.0, self._restart_lost_jobs)
         self._every(3.0, self._clean)
         self._every(3.0, tidy)
