@@ -75,7 +75,6 @@ class EngineWorkers(Workers):
             workflow = self._insist(add)
             self._queued += 1
             waiting.append((workflow, digest, sum(task.seconds for task in batch)))
-            self._advance(0)
             if len(waiting) >= _AHEAD:
                 yield from self._collect(waiting)
         while waiting:

@@ -5,7 +5,7 @@ it is run. A larger one moves to `jobs`, and puts its work on `shards`.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Any
 
@@ -75,8 +75,6 @@ class Queues:
         settings: EnqueueOptions = {"workflow_name": stage, "queue_name": queue, **options}  # type: ignore[typeddict-item]
         with reaching_database():
             self._client.enqueue(settings | {"app_version": job.code}, *args)
-        if stage != Stage.SHARDS or options["priority"] == 2:  # Once for a job's shards is enough.
-            self.wake(queue)
 
     def add_job(self, job: Record, backlog: int) -> None:
         """Queue a job's current stage, unless it is there. A user's backlog lowers its priority."""
@@ -84,6 +82,7 @@ class Queues:
         if job.stage == Stage.JOBS:
             options["queue_partition_key"] = job.owner
         self._add(job, job.stage, options, job.id, job.attempt)
+        self.wake(queue_name(job.service, job.stage))
 
     def add_shard(self, job: Record, digest: str, position: int) -> str:
         """Queue a shard, unless it is there, and return its workflow's id.
@@ -92,6 +91,8 @@ class Queues:
         """
         options = {"workflow_id": f"{job.id}.{digest}", "priority": position + 1}
         self._add(job, Stage.SHARDS, options, job.id, job.owner, job.service, digest)
+        if position == 1:  # Once for a job is enough, when a replica has two shards to take.
+            self.wake(queue_name(job.service, Stage.SHARDS))
         return f"{job.id}.{digest}"
 
     def find(self, **filters: Any) -> list[WorkflowStatus]:
@@ -108,8 +109,8 @@ class Queues:
     def clear(self, job: str) -> bool:
         """Delete an ended job's workflows, apart from any that run. Return whether all are gone."""
         found = self.find(workflow_id_prefix=f"{job}.")
-        idle: Sequence[str] = [each.workflow_id for each in found if each.status != "PENDING"]
+        idle = [each.workflow_id for each in found if each.status != "PENDING"]
         with reaching_database():
             for start in range(0, len(idle), 500):
-                self._client.delete_workflows(list(idle[start : start + 500]))
+                self._client.delete_workflows(idle[start : start + 500])
         return len(idle) == len(found)
