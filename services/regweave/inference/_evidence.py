@@ -16,8 +16,7 @@ import numpy as np
 
 from regweave.contract.data import Floats, Indices
 from regweave.contract.kernels import kernel, subroutine
-from regweave.inference import _quadrature, _tridiagonal
-from regweave.inference._lanes import (
+from regweave.contract.lanes import (
     TABLE_BITS,
     WIDTH,
     Row,
@@ -28,6 +27,7 @@ from regweave.inference._lanes import (
     look_up,
     row,
 )
+from regweave.inference import _quadrature, _tridiagonal
 
 _LOG_RATIO_LIMIT = 11.5
 """r stays within 1e-5 and 1e5. Below that, r² is lost in the rounding of R's eigenvalues."""

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from regweave.contract.kernels import subroutine
-from regweave.inference._lanes import Row, any_above, decay, every, if_above, larger, log
+from regweave.contract.lanes import Row, any_above, decay, every, if_above, larger, log
 
 MOST_DENSITIES = 4
 

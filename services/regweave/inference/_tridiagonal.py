@@ -1,7 +1,7 @@
 """Householder reduction of symmetric matrices, one in each lane."""
 
 from regweave.contract.kernels import subroutine
-from regweave.inference._lanes import Row, copysign, every, sqrt
+from regweave.contract.lanes import Row, copysign, every, sqrt
 
 
 @subroutine

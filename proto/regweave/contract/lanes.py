@@ -1,8 +1,8 @@
 """A vector type for Numba, so that a kernel written for one problem solves `WIDTH` at once.
 
 A value of type `Lanes` holds `WIDTH` doubles and has the usual arithmetic. Each operation becomes
-the processor's vector instruction; nothing is left to the auto-vectoriser. Lanes never mix, so a
-problem's answer does not depend on its neighbours.
+the processor's vector instruction; nothing is left to the auto-vectoriser. Only `total` mixes
+lanes, so without it a problem's answer does not depend on its neighbours.
 """
 
 import math
@@ -52,6 +52,14 @@ def allocate(length: int) -> NDArray[np.float64]:
     raw = np.empty((length + 1) * WIDTH)
     skip = -raw.ctypes.data % (8 * WIDTH) // 8
     return raw[skip : skip + length * WIDTH].reshape(length, WIDTH)
+
+
+def padded(matrix: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A copy with columns of zeros added, up to a multiple of `WIDTH`."""
+    rows, columns = matrix.shape
+    wider = np.zeros((rows, -(-columns // WIDTH) * WIDTH))
+    wider[:, :columns] = matrix
+    return wider
 
 
 def _real(value: float) -> ir.Constant:
@@ -116,10 +124,10 @@ def _larger(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
 
 
 def _polynomial(builder: ir.IRBuilder, x: ir.Value, coefficients: list[float]) -> ir.Value:
-    total = _real(coefficients[-1])
+    value = _real(coefficients[-1])
     for coefficient in reversed(coefficients[:-1]):
-        total = builder.fadd(builder.fmul(total, x, flags=_FUSE), _real(coefficient), flags=_FUSE)
-    return total
+        value = builder.fadd(builder.fmul(value, x, flags=_FUSE), _real(coefficient), flags=_FUSE)
+    return value
 
 
 @_operation()
@@ -147,6 +155,16 @@ def any_above(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
     """Whether a > b in any lane."""
     mask = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(WIDTH))
     return builder.icmp_unsigned("!=", mask, ir.IntType(WIDTH)(0))
+
+
+@_operation(types.float64)
+def total(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """The sum of the lanes, always in the same order."""
+    for half in (WIDTH >> k for k in range(1, WIDTH.bit_length())):
+        picks = ir.VectorType(ir.IntType(32), half)
+        low, high = (ir.Constant(picks, list(range(at, at + half))) for at in (0, half))
+        x = builder.fadd(builder.shuffle_vector(x, x, low), builder.shuffle_vector(x, x, high))
+    return builder.extract_element(x, ir.IntType(32)(0))
 
 
 @_operation()
@@ -225,3 +243,31 @@ def row(typing_context: Any, memory: Any) -> Any:
         return builder.bitcast(data, _REAL.as_pointer())
 
     return types.CPointer(_LANES)(memory), lower
+
+
+def _place(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+    kind = signature.args[0]
+    array = context.make_array(kind)(context, builder, args[0])
+    first = cgutils.get_item_pointer(context, builder, kind, array, list(args[1:3]))
+    return builder.bitcast(first, _REAL.as_pointer())
+
+
+@intrinsic
+def load(typing_context: Any, matrix: Any, i: Any, j: Any) -> Any:
+    """`matrix[i, j : j + WIDTH]`, of a C-ordered matrix from `padded`."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        return builder.load(_place(context, builder, signature, args), align=8)
+
+    return _LANES(matrix, types.intp, types.intp), lower
+
+
+@intrinsic
+def store(typing_context: Any, matrix: Any, i: Any, j: Any, value: Any) -> Any:
+    """The inverse of `load`."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        builder.store(args[3], _place(context, builder, signature, args), align=8)
+        return context.get_dummy_value()
+
+    return types.none(matrix, types.intp, types.intp, _LANES), lower
