@@ -61,7 +61,7 @@ def command_for(analysis: AnyAnalysis) -> click.Command:
                 type=click.Path(readable=False),
                 required=each.required,
                 metavar="FILE|A,B" if listed else "FILE",
-                help=each.help + " By default, all." * listed,
+                help=each.help + " By default, all." * (listed and not each.required),
             )
         )
     params += [
@@ -161,6 +161,8 @@ def _read_main(declared: Input, paths: tuple[str, ...], reading: ReadOptions) ->
 def _read_other(declared: Input, source: str) -> Any:
     from regweave.formats import read
 
+    if source in declared.builtins:
+        return source
     if declared.kind is Kind.GENE_LIST and not (
         os.path.exists(source) or _LOOKS_LIKE_A_FILE.search(source)
     ):

@@ -16,6 +16,7 @@ from regweave.contract.errors import ForbiddenError, InputError
 from regweave.contract.inference import InferenceResult
 from regweave.contract.job import Artifact, Job
 from regweave.contract.options import suggestion
+from regweave.contract.ordering import OrderResult, PhaseResult
 from regweave.contract.progress import progress_bar
 from regweave.contract.result import Result
 from regweave.v1 import artifacts_pb2, data_pb2, jobs_pb2
@@ -63,6 +64,14 @@ class Client:
     def threshold(self, networks: Any, **arguments: Any) -> Result:
         """Run `regweave.inference.threshold` on the server."""
         return self.run("threshold", networks, **arguments)
+
+    def order(self, expression: Any, **arguments: Any) -> OrderResult:
+        """Run `regweave.ordering.order` on the server."""
+        return cast(OrderResult, self.run("order", expression, **arguments))
+
+    def phase(self, expression: Any, **arguments: Any) -> PhaseResult:
+        """Run `regweave.ordering.phase` on the server."""
+        return cast(PhaseResult, self.run("phase", expression, **arguments))
 
     def run(
         self,

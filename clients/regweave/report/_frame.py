@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 from regweave.contract.errors import some
 from regweave.contract.result import Result
-from regweave.report import _inference
+from regweave.report import _inference, _ordering
 from regweave.report._page import Page, render
 
 _PAGES: dict[str, Callable[[Result], Page]] = {
     "infer": _inference.infer_page,
     "threshold": _inference.threshold_page,
+    "order": _ordering.order_page,
+    "phase": _ordering.phase_page,
 }
 
 

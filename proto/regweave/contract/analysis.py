@@ -26,6 +26,8 @@ class Kind(StrEnum):
     EDGES = "edges"
     NETWORK = "network"
     """Edge weights, with targets in rows and regulators in columns."""
+    TABLE = "table"
+    """Any other table of text under one header row, such as a fitted model."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Input:
     many: bool = False
     """Whether it is several values, each with a name."""
     aliases: tuple[str, ...] = ()
+    builtins: tuple[str, ...] = ()
+    """Names of data that the service has. One travels as a table whose only cell is the name."""
 
 
 SHEET = Input("sheet", Kind.SHEET, "A table with one row for each sample.")

@@ -3,9 +3,10 @@
 from regweave.contract.analysis import Analysis
 from regweave.contract.inference import INFER, THRESHOLD
 from regweave.contract.options import AnalysisOptions
+from regweave.contract.ordering import ORDER, PHASE
 from regweave.contract.result import Result
 
 AnyAnalysis = Analysis[AnalysisOptions, Result]
 
-ANALYSES: dict[str, AnyAnalysis] = {"infer": INFER, "threshold": THRESHOLD}
+ANALYSES: dict[str, AnyAnalysis] = {each.name: each for each in (INFER, THRESHOLD, ORDER, PHASE)}
 SERVICES = tuple(dict.fromkeys(analysis.service for analysis in ANALYSES.values()))

@@ -26,6 +26,8 @@ def accept(
     """
 
     def one(declared: Input, value: Any) -> Any:
+        if isinstance(value, str) and value in declared.builtins:
+            value = pd.DataFrame({"name": [value]})
         return (
             value
             if keep and isinstance(value, keep)
@@ -249,7 +251,7 @@ _CONVERTERS: dict[Kind, tuple[Callable[[Any], Data | None], str]] = {
         (Kind.EXPRESSION, Kind.MATRIX, Kind.TIME_COURSE),
         (_matrix, "a DataFrame with genes in rows, an AnnData or an ExpressionMatrix"),
     ),
-    Kind.SHEET: (_table, "a table"),
+    **dict.fromkeys((Kind.SHEET, Kind.TABLE), (_table, "a table")),
     Kind.ID_MAP: (_id_map, "a table of ids and symbols, or a dictionary"),
     Kind.GENE_LIST: (_gene_list, "a list of names, or a table of one column"),
     Kind.EDGES: (_edges, "a Network, or regulator and target pairs"),

@@ -161,6 +161,14 @@ class Genes:
             if name
         ]
 
+    def spelling(self, names: Sequence[str]) -> str:
+        """The first of a gene's names that the matrix knows, or else its first."""
+        return next((name for name in names if self._index.near(name)), names[0])
+
+    def match(self, wanted: Sequence[str], source: str) -> Mapping[str, list[int]]:
+        """The rows of each name that is in the matrix, for a list whose others are no loss."""
+        return self._index.match(wanted, source, Notes())
+
     def find(self, wanted: Sequence[str], source: str, samples: Table) -> Mapping[str, list[int]]:
         """The rows of each name that is in the matrix. The others are recorded as dropped."""
         found = self._index.match(wanted, source, self._notes)

@@ -5,7 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
-from regweave.contract.data import ExpressionMatrix, Table
+import numpy as np
+import pandas as pd
+
+from regweave.contract.data import ExpressionMatrix, Floats, Mask, Table
 from regweave.contract.errors import InputError, counted, some
 from regweave.contract.names import Names, no_overlap, plain
 from regweave.contract.result import Notes
@@ -13,6 +16,7 @@ from regweave.contract.result import Notes
 SAMPLE_COLUMNS = ("sample", "sampleid", "samplename", "samples", "index")
 REPLICATE_WORDS = ("replicates", "rep", "biorep", "biologicalreplicate")
 
+_BLANKS = ("", "na", "nan", "n/a", "#n/a", "null", "-", "?", ".")
 _CLAUSE = re.compile(r"(?P<column>[^=]*[^=!<>~\s])\s*(?P<not>!?)==?(?P<value>.*)", re.S)
 _ALIGNMENT_FILE = re.compile(
     r"^(?:.*[/\\])?(.*?)(?:[._]?aligned\..*|[._]sorted)?\.(?:bam|sam|cram)$"
@@ -125,3 +129,15 @@ def keep_where(samples: Table, clauses: Sequence[str], notes: Notes) -> Table:
     if clauses:
         notes.say(f"--where keeps {len(kept):,} of {counted(len(samples), 'sample')}.")
     return kept
+
+
+def is_blank(cells: "pd.Series[str]") -> Mask:
+    """Which cells of a sheet say that the value is not known."""
+    return np.array([cell.casefold() in _BLANKS for cell in cells], dtype=bool)
+
+
+def as_numbers(cells: "pd.Series[str]") -> Floats:
+    """Cells as numbers, with either decimal mark. Any other cell is NaN."""
+    values = (_comparable(cell.replace(",", ".").replace("−", "-")) for cell in cells)
+    numbers = np.array([value if isinstance(value, float) else np.nan for value in values])
+    return np.where(np.isfinite(numbers), numbers, np.nan)

@@ -34,8 +34,8 @@ def _refuse(labels: Sequence[str], cause: str) -> InputError:
     return InputError(f"Cannot read the times {shown}: {cause}.", "BAD_TIME", times=shown)
 
 
-def parse_times(labels: Sequence[str], heading: str = "") -> list[float]:
-    """Read times as numbers. Where their units differ, they become hours.
+def parse_times(labels: Sequence[str], heading: str = "", *, hours: bool = False) -> list[float]:
+    """Read times as numbers. Where their units differ, or with `hours`, they become hours.
 
     A `heading` such as "Time (h)" gives the unit of bare numbers.
     """
@@ -66,7 +66,11 @@ def parse_times(labels: Sequence[str], heading: str = "") -> list[float]:
         if value:
             unit = match["unit"] or match["prefix"] or usual
             units[label] = _HOURS.get(unit, "" if unit in TIME_WORDS else unit)
-    if len(set(units.values())) > 1:
+    if hours:
+        units = {label: unit or 1.0 for label, unit in units.items()}
+        if unknown := [label for label, unit in units.items() if not isinstance(unit, float)]:
+            raise _refuse(unknown, "write each in hours, such as 2, 2h, ZT02 or 14:30")
+    if hours or len(set(units.values())) > 1:
         if not all(isinstance(unit, float) for unit in units.values()):
             examples = list({unit: label for label, unit in units.items()}.values())
             raise _refuse(examples, "they are written in different ways, so give each a unit")

@@ -76,15 +76,13 @@ def _table_message(table: Table) -> pb.Table:
             column.integers.extend(codes.tolist())
             column.levels.extend(levels)
         else:
-            field = {"f": "numbers", "O": "texts"}.get(cells.dtype.kind, "integers")
-            getattr(column, field).extend(
-                (cells.astype(int) if field == "integers" else cells).tolist()
-            )
+            field = {"f": "numbers", "O": "texts", "b": "flags"}.get(cells.dtype.kind, "integers")
+            getattr(column, field).extend(cells.tolist())
     return message
 
 
 def _cells(column: pb.Column) -> "pd.Series[Any]":
-    if bool(column.texts) + bool(column.numbers) + bool(column.integers) > 1:
+    if sum(map(bool, (column.texts, column.numbers, column.integers, column.flags))) > 1:
         raise _malformed(f"Column {column.name} has cells of more than one type")
     if column.levels:
         try:
@@ -92,8 +90,8 @@ def _cells(column: pb.Column) -> "pd.Series[Any]":
             return pd.Series(pd.Categorical.from_codes(np.array(column.integers, int), levels))
         except ValueError:
             raise _malformed(f"Column {column.name} does not fit its levels") from None
-    if column.numbers or column.integers:
-        return pd.Series(np.array(column.numbers or column.integers))
+    if cells := column.numbers or column.integers or column.flags:
+        return pd.Series(np.array(cells))
     return pd.Series(list(column.texts), dtype=object)
 
 

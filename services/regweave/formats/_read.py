@@ -31,7 +31,7 @@ def read(
     Args:
         path: The file, or a 10x folder. "book.xlsx#Counts" names a worksheet.
         kind: What it holds: "expression" (a matrix or a time course), "matrix", "time-course",
-            "sheet", "id-map", "gene-list", "edges", or "network" (a matrix of edge weights).
+            "sheet", "id-map", "gene-list", "table", "edges", or "network" (a matrix of weights).
         name: What messages call the file. By default, its path.
         **options: The fields of `regweave.contract.options.ReadOptions`, such as `duplicates`.
 
@@ -68,7 +68,7 @@ def _open(
 
 def _read(source: Source, kind: Kind, options: ReadOptions) -> Data:
     match kind:
-        case Kind.SHEET:
+        case Kind.SHEET | Kind.TABLE:
             return read_sheet(load(source, options.worksheet))
         case Kind.GENE_LIST:
             return read_gene_list(source, options)

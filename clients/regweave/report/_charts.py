@@ -1,0 +1,125 @@
+"""Panels with axes, as SVG. Each mark is one path, which keeps the files small."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regweave.report._page import render
+from regweave.report._style import COLOURS, grid, room, short
+
+_RIGHT, _ABOVE, _BELOW = 22, 30, 46
+_MOST_POINTS = 1500
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A linear axis. `ticks` gives the text at each position, and by default round numbers."""
+
+    label: str
+    low: float
+    high: float
+    ticks: Mapping[float, str] | None = None
+
+    @classmethod
+    def around(cls, label: str, *values: ArrayLike) -> "Axis":
+        """An axis with a little room around the finite values."""
+        known = np.concatenate([np.ravel(each) for each in values]).astype(float)
+        known = known[np.isfinite(known)]
+        low, high = (known.min(), known.max()) if len(known) else (0.0, 1.0)
+        margin = 0.05 * (high - low or abs(high) or 1)
+        return cls(label, low - margin, high + margin)
+
+    @property
+    def marks(self) -> Mapping[float, str]:
+        """The ticks, given or chosen."""
+        if self.ticks is not None:
+            return self.ticks
+        least = (self.high - self.low) / 6
+        power = 10.0 ** math.floor(math.log10(least))
+        step = next(power * each for each in (1, 2, 5, 10) if power * each >= least)
+        counts = range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)
+        return {k * step: f"{k * step:,.7g}".replace("-", "−") for k in counts}
+
+    def share(self, values: ArrayLike) -> Any:
+        """How far along the axis each value is, from 0 to 1."""
+        return np.clip((np.asarray(values, float) - self.low) / (self.high - self.low), 0, 1)
+
+
+class Chart:
+    """One panel, whose plotting area has the given size. Marks are drawn in the order added."""
+
+    def __init__(
+        self,
+        title: str,
+        x: Axis,
+        y: Axis,
+        size: tuple[int, int] = (280, 200),
+        *,
+        framed: bool = True,
+    ) -> None:
+        self.title, self.x, self.y, self.framed = short(title, size[0] // 7), x, y, framed
+        self.width, self.height = size
+        self.paths: list[dict[str, Any]] = []
+        self.texts: list[dict[str, Any]] = []
+
+    def _places(self, xs: ArrayLike, ys: ArrayLike) -> list[str]:
+        across, down = self.width * self.x.share(xs), self.height * (1 - self.y.share(ys))
+        pairs = np.column_stack([across, down])
+        return [f"{x:.1f},{y:.1f}" for x, y in pairs[~np.isnan(pairs).any(axis=1)].tolist()]
+
+    def line(
+        self, xs: ArrayLike, ys: ArrayLike, colour: str = COLOURS[0], *, dashed: bool = False
+    ) -> None:
+        """Join points in order. A point that falls on the one before it is left out."""
+        places = self._places(xs, ys)
+        path = " ".join(p for k, p in enumerate(places) if not k or p != places[k - 1])
+        look = {"stroke-width": 1, "stroke-dasharray": "4 3"} if dashed else {"stroke-width": 1.8}
+        self.paths.append({"d": f"M{path}", "fill": "none", "stroke": colour, **look})
+
+    def points(self, xs: ArrayLike, ys: ArrayLike, colour: str = COLOURS[0]) -> None:
+        """Draw dots, which get smaller with their number. Of very many, an even sample."""
+        places = self._places(xs, ys)
+        places = places[:: len(places) // _MOST_POINTS + 1]
+        look = {"stroke-width": 6 if len(places) <= 200 else 4, "stroke-linecap": "round"}
+        path = "".join(f"M{place}h0" for place in places)
+        self.paths.append({"d": path, "stroke": colour, "opacity": 0.7, **look})
+
+    def boxes(
+        self, left: ArrayLike, right: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str
+    ) -> None:
+        """Fill rectangles, such as the bars of a histogram."""
+        left, right, low, high = np.broadcast_arrays(left, right, low, high)
+        corners = zip(self._places(left, low), self._places(right, high), strict=True)
+        path = "".join(
+            "M{0},{1}H{2}V{3}H{0}z".format(*a.split(","), *b.split(",")) for a, b in corners
+        )
+        self.paths.append({"d": path, "fill": colour, "shape-rendering": "crispEdges"})
+
+    def text(self, x: float, y: float, text: str, anchor: str = "middle") -> None:
+        """Write at a point. The anchor is start, middle or end."""
+        self.texts.append({"at": self._places([x], [y])[0], "text": text, "anchor": anchor})
+
+
+def charts(panels: Sequence[Chart], legend: Mapping[str, str] | None = None) -> str:
+    """Panels in rows, above a legend with the colour of each name."""
+    left = round(max(room(list(each.y.marks.values()), 10) for each in panels)) + 24
+    layout = grid(
+        len(panels),
+        left + max(each.width for each in panels) + _RIGHT,
+        _ABOVE + max(each.height for each in panels) + _BELOW,
+    )
+    keys, x, y = [], float(left), 0
+    for name, colour in (legend or {}).items():
+        text = short(name, 60)
+        width = 26 + 6.6 * len(text)
+        if x > left and x + width > layout["width"]:
+            x, y = left, y + 18
+        keys.append({"x": round(x), "y": y, "text": text, "colour": colour})
+        x += width
+    return render(
+        "charts.svg", panels=panels, keys=keys, left=left, above=_ABOVE, short=short, **layout
+    )

@@ -1,0 +1,150 @@
+"""The figures of an ordering."""
+
+import math
+
+import numpy as np
+import pandas as pd
+
+from regweave.contract.data import Table
+from regweave.contract.result import Result
+from regweave.contract.samples import as_numbers, is_blank
+from regweave.report._charts import Axis, Chart, charts
+from regweave.report._style import COLOURS, GREY, shade, short
+
+_TURN = 2 * math.pi
+_MOST_PROFILES = 8
+_MOST_COLUMNS = 300
+_MOST_ANNOTATIONS = 36
+_MOST_CATEGORIES = 20
+_DIVERGING = ((33, 102, 172), (146, 197, 222), (247, 247, 247), (244, 165, 130), (178, 24, 43))
+_SHADES, _EXTREME = 13, 2.0
+
+
+class Figures:
+    """Phases are shown as hours where the result has them, and otherwise in radians."""
+
+    def __init__(self, result: Result) -> None:
+        self._result, self._samples = result, result.tables["samples"]
+        period = result.summary["period"]
+        if result.summary["alignment"]["anchor"] == "none":
+            ticks = dict(
+                zip(np.linspace(0, _TURN, 5), ("0", "π/2", "π", "3π/2", "2π"), strict=True)
+            )
+            self.axis = Axis("phase", 0, _TURN, ticks)
+        else:
+            self.axis = Axis("hour", 0, period, {t: f"{t:g}" for t in np.linspace(0, period, 5)})
+        self._times = self._samples["phase"].to_numpy() * self.axis.high / _TURN
+
+    def circle(self) -> str:
+        """The samples as on a clock's face, and how many there are at each time."""
+        side = Axis("", -1.25, 1.25, {})
+        face, around = Chart("", side, side, (340, 340), framed=False), np.linspace(0, _TURN, 121)
+        face.line(np.sin(around), np.cos(around), GREY, dashed=True)
+        for time, text in list(self.axis.marks.items())[:-1]:
+            angle = time * _TURN / self.axis.high
+            face.line([0, math.sin(angle)], [0, math.cos(angle)], "#d8dee4", dashed=True)
+            face.text(1.14 * math.sin(angle), 1.12 * math.cos(angle), text)
+        phases, radius = self._samples["phase"], self._samples["radius"]
+        radius = radius / (radius.max() if self._result.summary["method"] == "cyclops" else 1)
+        face.points(radius * np.sin(phases), radius * np.cos(phases))
+
+        counts, edges = np.histogram(self._times, 12, (0, self.axis.high))
+        top = max(6, counts.max() * 1.1)
+        bars = Chart("Samples at each time", self.axis, Axis("samples", 0, top), (340, 340))
+        bars.boxes(edges[:-1] + edges[1] / 30, edges[1:] - edges[1] / 30, 0, counts, COLOURS[5])
+        return charts([face, bars])
+
+    def best_genes(self) -> Table:
+        """The genes that have profiles, best first, with a `label` and a `peak` on the axis."""
+        names = self._result.tables["profiles"]["gene"].unique()
+        best = self._result.tables["genes"].set_index("gene").reindex(names)
+        labels = [f"{s} ({k})" if s and s != k else str(k) for k, s in best["symbol"].items()]
+        return best.assign(label=labels, peak=best["phase"] * self.axis.high / _TURN)
+
+    def _values(self) -> np.ndarray:
+        return self._result.tables["profiles"]["value"].to_numpy().reshape(-1, len(self._times))
+
+    def profiles(self) -> str:
+        """The best genes against the phase, with their fits."""
+        panels, times = [], np.linspace(0, self.axis.high, 73)
+        best = self.best_genes().head(_MOST_PROFILES)
+        for (_, gene), values in zip(best.iterrows(), self._values(), strict=False):
+            wave = np.cos(times * _TURN / self.axis.high - gene["phase"])
+            fitted = gene["fitmean"] + gene["amp"] * wave
+            up = Axis.around("expression", values, fitted)
+            panels.append(panel := Chart(gene["label"], self.axis, up, (190, 140)))
+            panel.points(self._times, values)
+            panel.line(times, fitted, COLOURS[1])
+        return charts(panels)
+
+    def heat_map(self) -> str:
+        """Standardised values. Where samples are very many, neighbours are averaged."""
+        best, count = self.best_genes(), len(self._times)
+        rows, columns = np.argsort(best["peak"].to_numpy()), np.argsort(self._times, kind="stable")
+        values = pd.DataFrame(self._values()[np.ix_(rows, columns)].T)
+        width = min(count, _MOST_COLUMNS)
+        scores = ((values - values.mean()) / values.std()).groupby(
+            np.arange(count) * width // count
+        )
+        shares = (scores.mean().to_numpy().T / _EXTREME + 1) / 2
+        levels = np.rint(np.clip(shares, 0, 1) * (_SHADES - 1))
+
+        times = self._times[columns]
+        places = np.linspace(0, width - 1, min(width, 9)).round()
+        ticks = {k + 0.5: f"{times[int(k * count / width)]:.1f}" for k in places.tolist()}
+        names = {len(rows) - k - 0.5: label for k, label in enumerate(best["label"].iloc[rows])}
+        across = Axis(f"samples, by {self.axis.label}", 0, width, ticks)
+        panel = Chart("", across, Axis("", 0, len(rows), names), (820, 12 * len(rows)))
+        for level in range(_SHADES):
+            y, x = np.nonzero(levels == level)
+            colour = shade(_DIVERGING, level / (_SHADES - 1))
+            panel.boxes(x, x + 1, len(rows) - y - 1, len(rows) - y, colour)
+        legend = {"2 sd below the gene's mean": 0.0, "at it": 0.5, "2 sd above": 1.0}
+        return charts([panel], {name: shade(_DIVERGING, at) for name, at in legend.items()})
+
+    def known_hours(self) -> str:
+        """Each sample is drawn the short way from the diagonal, so some lie beyond the day."""
+        period, errors = self.axis.high, self._samples["error_hours"].to_numpy()
+        known = np.round(self._times - errors, 6) % period
+        reach = max(np.nanmax(np.abs(errors)) * 1.1, period / 20)
+        ticks = {t: f"{t % period:g}" for t in np.arange(-2, 7) * period / 4}
+        up = Axis(
+            "predicted hour",
+            -reach,
+            period + reach,
+            {t: text for t, text in ticks.items() if -reach <= t <= period + reach},
+        )
+        panel = Chart("", Axis("known hour", 0, period, self.axis.ticks), up, (340, 340))
+        panel.line([0, period], [0, period], GREY, dashed=True)
+        panel.points(known, known + errors)
+        return charts([panel])
+
+    def annotations(self) -> str:
+        """A panel for each column of the sheet that is numbers or a few categories."""
+        panels = []
+        for label, cells in self._result.tables["annotations"].iloc[:, 1:].items():
+            heights, levels = as_numbers(cells), sorted(set(cells[~is_blank(cells)]))
+            if len(levels) < 2:
+                continue
+            if (np.isnan(heights) == is_blank(cells)).all():
+                up = Axis.around("", heights)
+            elif len(levels) <= min(_MOST_CATEGORIES, len(cells) - 1):
+                heights = cells.map({name: k for k, name in enumerate(levels)}).to_numpy(float)
+                names = {float(k): short(name, 14) for k, name in enumerate(levels)}
+                up = Axis("", -0.6, len(levels) - 0.4, names)
+            else:
+                continue
+            panels.append(Chart(str(label), self.axis, up, (240, 200)))
+            panels[-1].points(self._times, heights)
+        return charts(panels[:_MOST_ANNOTATIONS]) if panels else ""
+
+
+def backgrounds(scores: "pd.Series[float]", own: float) -> str:
+    """The backgrounds' scores, and the data's."""
+    across = Axis.around(str(scores.name), scores, own)
+    counts, edges = np.histogram(scores, 50, (across.low, across.high))
+    top = max(6, counts.max() * 1.1)
+    panel = Chart("", across, Axis("backgrounds", 0, top), (520, 200))
+    panel.boxes(edges[:-1], edges[1:], 0, counts, GREY)
+    panel.line([own, own], [0, top], COLOURS[1])
+    return charts([panel], {"backgrounds": GREY, "the data": COLOURS[1]})

@@ -1,0 +1,63 @@
+"""What an ordering costs, from the shapes of its inputs."""
+
+from dataclasses import dataclass
+
+from regweave.contract.limits import Estimate
+from regweave.contract.ordering import OrderOptions
+
+_PROCESS_BYTES = 3e8
+
+
+@dataclass(frozen=True)
+class OrderCost:
+    """CPU seconds for each part of the work, on one core of today."""
+
+    genes: int
+    seeds: int
+    samples: int
+    covariates: int
+    options: OrderOptions
+
+    @property
+    def decomposition(self) -> float:
+        """Finding the principal components of the seeds."""
+        short, long = sorted((self.seeds, self.samples))
+        return 2e-4 + 1e-7 * short**2 + short**2 * (6e-11 * long + 1.5e-10 * short)
+
+    @property
+    def background(self) -> float:
+        """Making one background, and scoring it."""
+        if self.options.method == "cyclops":
+            search = self.options.n_trials * (1e-4 + 1.2e-6 * self.samples)
+            return self.decomposition + 2e-8 * self.seeds * self.samples + search
+        return self.decomposition + 1e-3 + self.samples * (1e-5 + 1.5e-7 * self.seeds)
+
+    @property
+    def fit(self) -> float:
+        """One ordering."""
+        return self.background * (3 if self.options.method == "ring" else 1)
+
+    @property
+    def cosinor(self) -> float:
+        """Testing one gene."""
+        return 2e-6 + self.samples * (1e-8 + 1e-10 * (self.options.n_shifts + self.covariates))
+
+    def estimate(self) -> Estimate:
+        """The whole job."""
+        options = self.options
+        seconds = options.backgrounds * self.background + self.genes * self.cosinor
+        seconds += (1 + min(options.n_folds, self.seeds)) * self.fit
+        cells = self.samples * (1.5 * self.genes + 16 * self.seeds + 8 * self.covariates)
+        return Estimate(
+            seconds, _PROCESS_BYTES + 8 * cells, "Use fewer --backgrounds, or fewer seeds."
+        )
+
+
+def phase_seconds(genes: int, samples: int) -> float:
+    """Placing samples with a model of this many genes."""
+    return samples * (1e-5 + 3e-8 * genes)
+
+
+def phase_estimate(genes: int, samples: int) -> Estimate:
+    """The whole of `phase`."""
+    return Estimate(phase_seconds(genes, samples), _PROCESS_BYTES + 8 * 6 * genes * samples)

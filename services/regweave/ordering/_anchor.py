@@ -1,0 +1,139 @@
+"""A fitted circle has no origin and no direction. These give it both."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regweave.contract.data import Floats, Indices, Table
+from regweave.contract.errors import InputError, some
+from regweave.contract.names import SYMBOL_COLUMNS, Genes, plain
+from regweave.contract.result import Notes
+from regweave.contract.samples import as_numbers, is_blank
+from regweave.contract.times import parse_times
+from regweave.ordering._circle import TURN, Turn, best_turn, difference
+from regweave.ordering._clock import clock_genes, clock_named
+
+_FEWEST_PAIRS = 3
+_UNITS = {"rad": ("rad",), "hours": ("hour", "hr", "zt", "(h)", "_h"), "degrees": ("deg", "°")}
+
+Rhythms = Callable[[Indices], Table]
+"""Gives the cosinor of rows of the matrix against the unaligned phases."""
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """How the circle was turned, and to what."""
+
+    turn: Turn
+    anchor: str
+    """hours, acrophases, clock or none."""
+    pairs: int = 0
+    agreement: float | None = None
+    """From 0 to 1: the mean resultant length of the differences."""
+    reversed_agreement: float | None = None
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """Whether the other direction fits nearly as well."""
+        return self.agreement is not None and self.agreement - (self.reversed_agreement or 0) < 0.1
+
+    def summary(self) -> dict[str, Any]:
+        """As it is in run.json."""
+        return {name: value for name, value in vars(self).items() if name != "turn"}
+
+
+class Anchor:
+    """Known hours if there are any, or else reference acrophases, or else the seeds themselves."""
+
+    def __init__(self, hours: Floats | None, period: float) -> None:
+        self._period, self._hours = period, hours
+        self._name, self._peaks = "none", pd.Series(dtype=float)
+        if hours is not None and (known := np.count_nonzero(~np.isnan(hours))) < _FEWEST_PAIRS:
+            raise self._too_few(f"--hours gives {known}")
+
+    def add_peaks(self, table: Table, genes: Genes, notes: Notes) -> None:
+        """Use reference acrophases, unless there are known hours."""
+        if self._hours is not None:
+            notes.say("The known hours align the result, so the acrophases are not used.")
+            return
+        if clock := clock_named(table):
+            peaks = {genes.spelling(g.names): g.peak_hour * TURN / 24 for g in clock_genes(clock)}
+        else:
+            peaks = _read_peaks(table, self._period, notes)
+        found = genes.match(list(peaks), "the acrophases")
+        self._name = "clock" if clock else "acrophases"
+        self._peaks = pd.Series({row: peaks[name] for name in found for row in found[name]})
+        if len(found) < _FEWEST_PAIRS:
+            raise self._too_few(f"the matrix has {len(found)} of the genes ({some(peaks, 3)})")
+
+    def _too_few(self, cause: str) -> InputError:
+        return InputError(
+            f"Aligning needs at least {_FEWEST_PAIRS} known hours or acrophases, but {cause}.",
+            "TOO_FEW_ANCHORS",
+        )
+
+    def align(self, phases: Floats, seeds: Indices, rhythms: Rhythms) -> Alignment:
+        """Find the turn for the samples' phases."""
+        if self._hours is not None:
+            known = ~np.isnan(self._hours)
+            return _matched("hours", phases[known], self._hours[known] * TURN / self._period)
+        if len(self._peaks):
+            fitted = rhythms(self._peaks.index.to_numpy())["phase"].dropna()
+            if len(fitted) < _FEWEST_PAIRS:
+                raise self._too_few(f"only {len(fitted)} of those genes vary")
+            return _matched(self._name, fitted.to_numpy(), self._peaks[fitted.index].to_numpy())
+        best = rhythms(seeds).sort_values("rsq", ascending=False, kind="stable")
+        first, second = np.nan_to_num(best["phase"].to_numpy()[:2])
+        direction = 1 if difference(second, first) >= 0 else -1
+        return Alignment(Turn(direction, float(-direction * first)), "none")
+
+
+def _matched(anchor: str, angles: Floats, targets: Floats) -> Alignment:
+    turn, agreement, other = best_turn(angles, targets)
+    return Alignment(turn, anchor, len(angles), agreement, other)
+
+
+def _unit(label: str) -> str:
+    found = (unit for unit, signs in _UNITS.items() if any(s in label.casefold() for s in signs))
+    return next(found, "")
+
+
+def _read_peaks(table: Table, period: float, notes: Notes) -> dict[str, float]:
+    """Each gene's peak in radians."""
+    labels = [str(label) for label in table.columns]
+    if len(labels) == 2 and not np.isnan(as_numbers(pd.Series(labels))[1]):  # It has no header.
+        table, labels = (
+            pd.DataFrame([labels, *table.to_numpy()], columns=["gene", ""]),
+            ["gene", ""],
+        )
+    gene = next((label for label in labels if plain(label) in SYMBOL_COLUMNS), labels[0])
+    others = [label for label in labels if label != gene]
+    timed = [k for k in others if _unit(k) or "phase" in plain(k) or "peak" in plain(k)] or others
+    if {"phase", "peak_hour"} <= set(timed):  # It is the genes.tsv of an earlier run.
+        timed = ["phase"]
+    if len(timed) != 1:
+        raise InputError(
+            f"The acrophases need a column of genes and one of their peaks, but they have "
+            f"{some(labels, 8)}. Keep two, such as gene and peak_hour.",
+            "AMBIGUOUS_COLUMN",
+            input="acrophases",
+        )
+    table = table[~is_blank(table[timed[0]]) & (table[gene] != "")]
+    cells, unit = table[timed[0]], _unit(timed[0])
+    numbers = as_numbers(cells)
+    if np.isnan(numbers).any() or unit == "hours":
+        numbers, unit = np.array(parse_times(cells.tolist(), timed[0], hours=True)), "hours"
+    if not unit:
+        largest = np.abs(numbers).max(initial=0)
+        unit = "rad" if largest <= TURN + 0.02 else "hours" if largest <= 2 * period else "degrees"
+        notes.say(f"Took the acrophases to be in {unit}. A heading with hour, rad or deg says so.")
+    angles = numbers * TURN / {"rad": TURN, "hours": period, "degrees": 360}[unit]
+    pairs = pd.Series(angles, index=table[gene].to_numpy())
+    if len(torn := pairs.index[pairs.groupby(level=0).transform("nunique") > 1].unique()):
+        raise InputError(
+            f"The acrophases give more than one peak for {some(torn)}.", "DUPLICATE_NAMES"
+        )
+    return {str(name): angle for name, angle in pairs.items()}

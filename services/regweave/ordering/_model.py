@@ -1,0 +1,137 @@
+"""A fitted ordering as a table, which gives new samples a phase."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regweave.contract.data import Floats, Indices, Table
+from regweave.contract.errors import InputError
+from regweave.contract.ordering import Verdict
+from regweave.contract.samples import as_numbers
+from regweave.contract.scale import LinearMatrix
+from regweave.ordering._circle import Turn
+from regweave.ordering._method import Fit
+from regweave.ordering._samples import Term
+from regweave.ordering._seeds import row_means
+
+FORMAT = 1
+
+_MOST_REFERENCES = 1000
+_WAVES = {"ring": ("cos", "sin", "cos2", "sin2"), "cyclops": ("cos", "sin")}
+_EFFECT, _FACTOR = "effect ", "factor "
+
+
+@dataclass(frozen=True)
+class Model:
+    """Everything that `phase` needs."""
+
+    method: str
+    verdict: str
+    period: float
+    anchor: str
+    turn: Turn
+    terms: list[Term]
+    genes: Table
+    """Indexed by name, seeds first: `symbol, low, high, mean, usual_count`."""
+    fit: Fit
+    """Of the seeds. Its effects are those of the intercept and then of each term."""
+
+    def to_table(self) -> Table:
+        """One row for each gene, with what is common to all repeated in each."""
+        factors = self.fit.weights.shape[1] - len(_WAVES[self.method])
+        labels = [
+            "noise",
+            *_WAVES[self.method],
+            *(f"{_FACTOR}{k + 1}" for k in range(factors)),
+            "intercept",
+            *(_EFFECT + json.dumps([t.column, t.level], ensure_ascii=False) for t in self.terms),
+        ]
+        fitted = np.column_stack([self.fit.noise, self.fit.weights, self.fit.effects])
+        table = self.genes.reset_index(names="gene").join(pd.DataFrame(fitted, columns=labels))
+        common = {name: getattr(self, name) for name in ("method", "verdict", "period", "anchor")}
+        return table.assign(**self.turn._asdict(), **common, format=FORMAT).astype(
+            dict.fromkeys(("gene", "symbol", "method", "verdict", "anchor"), object)
+        )
+
+    @classmethod
+    def from_table(cls, table: Table) -> "Model":
+        """The inverse of `to_table`, from cells of text."""
+        if "format" in table and (as_numbers(table["format"]) > FORMAT).any():
+            raise InputError("The model is from a later regweave. Upgrade.", "NEWER_FORMAT")
+        try:
+            return cls._parse(table)
+        except (KeyError, ValueError, TypeError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise InputError(
+                f"The model is not a model.tsv as order writes it: {cause}.",
+                "BAD_MODEL",
+                input="model",
+            ) from None
+
+    @classmethod
+    def _parse(cls, table: Table) -> "Model":
+        def common(name: str) -> Any:
+            if table[name].nunique() != 1:
+                raise ValueError(f"its rows disagree about {name}")
+            return table[name].iloc[0]
+
+        def numbers(rows: Table, *labels: str) -> Floats:
+            values = np.column_stack([as_numbers(rows[label]) for label in labels])
+            if not len(values) or not (np.abs(values) < 1e100).all():
+                raise ValueError(f"it lacks numbers in {', '.join(labels)}")
+            return values
+
+        method, verdict = common("method"), Verdict(common("verdict"))
+        is_seed = ~np.isnan(as_numbers(table["mean"]))
+        seeds = table[is_seed].sort_values("gene")
+        table = pd.concat([seeds, table[~is_seed].sort_values("gene")])
+        factors = [label for label in table.columns if label.startswith(_FACTOR)]
+        effects = [label for label in table.columns if label.startswith(_EFFECT)]
+        terms = [Term(*json.loads(label.removeprefix(_EFFECT))) for label in effects]
+        low, high, mean, noise, period, origin, direction = numbers(
+            seeds, "low", "high", "mean", "noise", "period", "origin", "direction"
+        ).T
+        if not ((low >= 0) & (high >= low) & (mean > 0) & (noise > 1e-100) & (period > 0)).all():
+            raise ValueError("a bound, a mean or a variance is out of range")
+        if table["gene"].duplicated().any() or not all(isinstance(t.column, str) for t in terms):
+            raise ValueError("a name is repeated or damaged")
+        labels = ("low", "high", "mean", "usual_count")
+        genes = pd.DataFrame({k: as_numbers(table[k]) for k in labels}, index=table["gene"])
+        return cls(
+            method,
+            verdict.value,
+            float(period[0]),
+            common("anchor"),
+            Turn(int(np.copysign(1, direction[0])), float(origin[0])),
+            terms,
+            genes.assign(symbol=table["symbol"].to_numpy()),
+            Fit(
+                numbers(seeds, "intercept", *effects),
+                numbers(seeds, *_WAVES[method], *factors),
+                noise,
+            ),
+        )
+
+
+def model_genes(
+    linear: LinearMatrix, columns: Indices, symbols: list[str], rows: Indices, blunted: Floats
+) -> Table:
+    """The seeds; and, for counts, well-expressed genes whose usual counts give a sample's depth."""
+    names = linear.matrix.genes.index
+    bounds = {"low": blunted.min(axis=1), "high": blunted.max(axis=1), "mean": blunted.mean(axis=1)}
+    usual = pd.Series(dtype=float, name="usual_count")
+    if linear.scale == "counts":
+        ranked = np.lexsort((names[linear.expressed], -row_means(linear, columns)))
+        best = linear.expressed[ranked[:_MOST_REFERENCES]]
+        values = np.concatenate(list(linear.blocks(best, columns)))
+        always = (values > 0).all(axis=1)
+        usual = pd.Series(
+            np.exp(np.log(values[always]).mean(axis=1)), best[always], name=usual.name
+        )
+    others = sorted(set(usual.index) - set(rows), key=lambda row: names[row])
+    table = pd.DataFrame(bounds, index=rows).reindex([*rows, *others]).join(usual)
+    table.insert(0, "symbol", [symbols[row] for row in table.index])
+    return table.set_axis(names[table.index])

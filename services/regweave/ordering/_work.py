@@ -1,0 +1,101 @@
+"""An ordering's work, cut into tasks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from regweave.contract.data import Floats, Indices, Table
+from regweave.contract.ordering_cost import OrderCost
+from regweave.contract.scale import LinearMatrix
+from regweave.contract.workers import TASK_SECONDS, Task, Workers
+from regweave.ordering import _shards
+from regweave.ordering._components import Components
+from regweave.ordering._cosinor import COLUMNS
+from regweave.ordering._method import Fit
+from regweave.ordering._seeds import FEWEST_SEEDS, Seeds
+
+_MOST_BACKGROUNDS = 25
+_SMOOTHNESS = ("eigengenes", "eigengenes_squared", "genes", "genes_squared")
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """The fit to all seeds."""
+
+    score: float
+    dimensions: int
+    smoothness: dict[str, float]
+    places: Floats
+    """Rows of each sample's phase, radius and spread."""
+    components: Components
+    fit: Fit
+
+
+class Work:
+    """The steps that need workers. Samples are in order of name."""
+
+    def __init__(
+        self,
+        linear: LinearMatrix,
+        columns: Indices,
+        seeds: Seeds,
+        design: Floats,
+        cost: OrderCost,
+        workers: Workers,
+    ) -> None:
+        self._linear, self._columns, self._seeds = linear, columns, seeds
+        self._cost, self._workers, self._options = cost, workers, cost.options
+        method = _shards.METHODS[self._options.method]
+        self._features = workers.share(method.features(seeds.values, seeds.values.mean(axis=1)))
+        self._design, self._settings = workers.share(design), self._options.as_dict()
+
+    def order(self) -> Ordering:
+        """Fit all seeds."""
+        task = Task((self._features, self._design, self._settings), self._cost.fit)
+        [(figures, places, loadings, scores, *fit)] = self._workers.map(_shards.fit_all, [task])
+        score, k, *ratios = figures.tolist()
+        smoothness = dict(zip(_SMOOTHNESS, ratios, strict=True))
+        return Ordering(score, int(k), smoothness, places, Components(loadings, scores), Fit(*fit))
+
+    def backgrounds(self, ordering: Ordering) -> Floats:
+        """The score of each background."""
+        count, each = self._options.backgrounds, self._cost.background
+        size = int(np.clip(TASK_SECONDS / each, 1, _MOST_BACKGROUNDS))
+        given = (*map(self._workers.share, ordering.components), self._design, self._settings)
+        ranges = [(start, min(start + size, count)) for start in range(0, count, size)]
+        tasks = [Task((*given, start, stop), (stop - start) * each) for start, stop in ranges]
+        done = self._workers.map(_shards.score_backgrounds, tasks)
+        return np.concatenate([np.empty(0), *(scores for (scores,) in done)])
+
+    def folds(self) -> list[tuple[Indices, Floats]]:
+        """Each fold's rows, with the phases that the other seeds give, where they can."""
+        folds, given = self._seeds.folds, (self._features, self._design, self._settings)
+        usable = [k for k in np.unique(folds).tolist() if (folds != k).sum() >= FEWEST_SEEDS]
+        tasks = [Task((*given, k, folds == k), self._cost.fit) for k in usable]
+        return [
+            (self._seeds.rows[folds == k], phases)
+            for k, (phases,) in zip(
+                usable, self._workers.map(_shards.fit_without, tasks), strict=True
+            )
+            if not np.isnan(phases).any()
+        ]
+
+    def rhythms(self, *groups: tuple[Indices, Floats]) -> Table:
+        """The cosinor of some rows against some phases, for each such pair, indexed by row."""
+        names = self._linear.matrix.genes.index.to_numpy()
+        by_name = [(rows[np.argsort(names[rows])], phases) for rows, phases in groups]
+
+        def tasks() -> Iterator[Task]:
+            for rows, phases in by_name:
+                for block in self._linear.blocks(rows, self._columns):
+                    given = (block, phases, self._design, self._options.n_shifts)
+                    yield Task(given, len(block) * self._cost.cosinor)
+
+        done = [block for (block,) in self._workers.map(_shards.fit_rhythms, tasks())]
+        return pd.DataFrame(
+            np.concatenate([np.empty((0, len(COLUMNS))), *done]),
+            index=[row for rows, _ in by_name for row in rows.tolist()],
+            columns=list(COLUMNS),
+        )
