@@ -1,7 +1,7 @@
 """The reports of `order` and `phase`."""
 
 from regweave.contract.errors import counted
-from regweave.contract.ordering import SIGNIFICANT, Verdict
+from regweave.contract.ordering import CLUSTERED, SIGNIFICANT, Verdict
 from regweave.contract.result import Result
 from regweave.report._ordering_figures import Figures, backgrounds
 from regweave.report._page import Page, Section
@@ -105,7 +105,11 @@ def _test(result: Result) -> Section:
     figures = [
         ["verdict", summary["verdict"], "cycle"],
         ["p", f"{summary['p']:.2g}" if summary["p"] else "untested", f"at most {SIGNIFICANT}"],
-        ["clustering in two or three groups", f"{summary['clustering']:.2f}", "at most 0.4"],
+        [
+            "clustering in two or three groups",
+            f"{summary['clustering']:.2f}",
+            f"at most {CLUSTERED}",
+        ],
         *(
             [f"smoothness of the {name}", f"{summary['smoothness'][name]:.2f}", "below 1"]
             for name in ("eigengenes", "genes")

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 CLOCKS = ("clock-human", "clock-mouse")
 SIGNIFICANT = 0.05
 """The p-value of a cycle, and the q-value of a rhythmic gene, is at most this."""
+CLUSTERED = 0.4
+"""Phases are clustered if twice or three times them has a mean resultant longer than this."""
 
 
 class Verdict(StrEnum):
@@ -117,7 +119,8 @@ class OrderOptions(PhaseOptions):
     )
     n_factors: int | None = option(
         None,
-        "ring: the most sources of shared variation beside the cycle. By default, up to 2.",
+        "ring: the most sources of shared variation beside the cycle. By default 2 while the "
+        "cycle is sought, and then 4.",
         bounds=(0, 20),
     )
     frac_var: float = option(

@@ -26,6 +26,11 @@ def resultant(angles: Floats) -> complex:
     return complex(np.exp(1j * angles).mean())
 
 
+def clustering(angles: Floats) -> float:
+    """From 0 to 1: how nearly the angles are two or three evenly spaced groups, or one."""
+    return max(abs(resultant(groups * angles)) for groups in (2, 3))
+
+
 def gaps(angles: Floats) -> Floats:
     """The arcs between neighbours, smallest first."""
     ordered = np.sort(wrapped(angles))

@@ -17,12 +17,14 @@ class Fit(NamedTuple):
     effects: Floats
     """On the seed's feature: that of the intercept, and of each covariate."""
     weights: Floats
-    """Those of the cosine and the sine come first."""
     noise: Floats
 
 
 class Method(ABC):
     """A way to order samples, for one design: a row of ones, and a row for each covariate."""
+
+    WAVES: tuple[str, ...] = ("cos", "sin")
+    """The names of the weights that come before those of any factors."""
 
     def __init__(self, design: Floats, options: OrderOptions) -> None:
         self.design, self.options = design, options

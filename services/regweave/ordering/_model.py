@@ -16,11 +16,11 @@ from regweave.ordering._circle import Turn
 from regweave.ordering._method import Fit
 from regweave.ordering._samples import Term
 from regweave.ordering._seeds import row_means
+from regweave.ordering._shards import METHODS
 
 FORMAT = 1
 
 _MOST_REFERENCES = 1000
-_WAVES = {"ring": ("cos", "sin", "cos2", "sin2"), "cyclops": ("cos", "sin")}
 _EFFECT, _FACTOR = "effect ", "factor "
 
 
@@ -41,10 +41,10 @@ class Model:
 
     def to_table(self) -> Table:
         """One row for each gene, with what is common to all repeated in each."""
-        factors = self.fit.weights.shape[1] - len(_WAVES[self.method])
+        factors = self.fit.weights.shape[1] - len(METHODS[self.method].WAVES)
         labels = [
             "noise",
-            *_WAVES[self.method],
+            *METHODS[self.method].WAVES,
             *(f"{_FACTOR}{k + 1}" for k in range(factors)),
             "intercept",
             *(_EFFECT + json.dumps([t.column, t.level], ensure_ascii=False) for t in self.terms),
@@ -110,7 +110,7 @@ class Model:
             genes.assign(symbol=table["symbol"].to_numpy()),
             Fit(
                 numbers(seeds, "intercept", *effects),
-                numbers(seeds, *_WAVES[method], *factors),
+                numbers(seeds, *METHODS[method].WAVES, *factors),
                 noise,
             ),
         )

@@ -20,6 +20,7 @@ from regweave.ordering._anchor import Anchor
 from regweave.ordering._circle import TURN, Turn, best_turn, ranks, wrapped
 from regweave.ordering._clock import clock_named
 from regweave.ordering._model import Model, model_genes
+from regweave.ordering._ring import Ring
 from regweave.ordering._samples import Samples, choose_terms, design_of, independent_rows
 from regweave.ordering._seeds import listed_names, select
 from regweave.ordering._verdict import in_words, judge, warnings_about
@@ -192,7 +193,8 @@ def order(
 def _fit_figures(ordering: Ordering, method: str) -> dict[str, Any]:
     figures = {"eigengenes": ordering.dimensions, "smoothness": ordering.smoothness}
     if method == "ring":
-        return figures | {"factors": ordering.fit.weights.shape[1] - 4, "evidence": ordering.score}
+        factors = ordering.fit.weights.shape[1] - len(Ring.WAVES)
+        return figures | {"factors": factors, "evidence": ordering.score}
     loss, each = -ordering.score, 100 / (ordering.places.shape[1] - 1)
     return figures | {
         "loss": loss,

@@ -1,4 +1,8 @@
-"""The ring model: each seed follows the phase and a few factors, with noise of its own size."""
+"""The ring model: each seed follows the phase and a few factors, with noise of its own size.
+
+A plain ring of sines finds the cycle, and is what backgrounds are compared on. A short second fit
+then adds harmonics and factors. From a cold start, those would bend to any groups of samples.
+"""
 
 import math
 from functools import cache
@@ -8,24 +12,27 @@ import numpy as np
 
 from regweave.contract.data import Floats
 from regweave.contract.lanes import padded
-from regweave.contract.ordering import OrderOptions
+from regweave.contract.ordering import CLUSTERED, OrderOptions
 from regweave.ordering import _ring_em
-from regweave.ordering._circle import TURN
+from regweave.ordering._circle import TURN, clustering
 from regweave.ordering._components import Components, basis_of, effects_of, without
 from regweave.ordering._method import Fit, Method
 
-HARMONICS = 2
-
 _COARSE, _FINE = 48, 720
+_TOLERANCE = 1e-4
+_DECISIVE = 10.0
+"""A log Bayes factor that the model's own misfit is unlikely to explain."""
+_MOST_OVERTONE = 0.3
+"""A second harmonic with more than this share of the first's power is no shape of a wave."""
 
 
-def _harmonics(phases: Floats, count: int) -> Floats:
-    return np.array([wave(k * phases) for k in range(1, count + 1) for wave in (np.cos, np.sin)])
+class _Stage(NamedTuple):
+    harmonics: int
+    factors: int
+    iterations: int
 
 
-@cache
-def _grid(points: int, harmonics: int) -> Floats:
-    return np.ascontiguousarray(_harmonics(np.arange(points) * TURN / points, harmonics).T)
+_PLAIN, _REFINED = _Stage(1, 2, 100), _Stage(2, 4, 20)
 
 
 class _State(NamedTuple):
@@ -40,13 +47,25 @@ class _State(NamedTuple):
         return phases
 
 
+def _waves(phases: Floats, harmonics: int) -> Floats:
+    waves = [wave(k * phases) for k in range(1, harmonics + 1) for wave in (np.cos, np.sin)]
+    return np.reshape(waves, (2 * harmonics, len(phases)))
+
+
+@cache
+def _grid(points: int, harmonics: int) -> Floats:
+    return _waves(np.arange(points) * TURN / points, harmonics).T.copy()
+
+
 class Ring(Method):
-    """The score is the evidence for each sample of the plain ring."""
+    """The score is the log Bayes factor of the plain ring against Gaussian factors alone."""
+
+    WAVES = ("cos", "sin", "cos2", "sin2")
 
     def __init__(self, design: Floats, options: OrderOptions) -> None:
         super().__init__(design, options)
-        self._basis = basis_of(design)
-        self._padded = padded(self._basis), padded(design[:1])
+        self._basis, self._count = basis_of(design), design.shape[1]
+        self._padded_basis, self._mask = padded(self._basis), padded(design[:1])
 
     @staticmethod
     def features(values: Floats, means: Floats) -> Floats:
@@ -57,47 +76,86 @@ class Ring(Method):
         scaled: Floats = left / left.std(axis=1, keepdims=True)
         return scaled
 
-    def _em(
-        self, data: Floats, parts: Components, phases: Floats, harmonics: int, factors: int
+    def _factors(self, stage: _Stage, parts: Components) -> int:
+        """As many as are wanted, if the seeds and the samples have room for them."""
+        wanted = stage.factors if self.options.n_factors is None else self.options.n_factors
+        waves = 2 * stage.harmonics
+        room = min(len(parts.loadings) - 3, self._count - len(self._basis) - waves) // 3
+        return max(0, min(wanted, room, len(parts.scores) - waves))
+
+    def _em(self, data: Floats, start: Floats, harmonics: int, iterations: int) -> _State:
+        weights, noise, latent, evidence = _ring_em.fit(
+            data,
+            self._padded_basis,
+            padded(start),
+            _grid(_COARSE, harmonics),
+            self._mask,
+            _TOLERANCE,
+            iterations,
+        )
+        return _State(weights, noise, latent[:, : self._count], evidence * self._count)
+
+    def _from_phases(
+        self, data: Floats, parts: Components, phases: Floats, stage: _Stage
     ) -> _State:
-        count = len(phases)
-        room = min(len(data) - 3, count - len(self._basis) - 2 * harmonics) // 3
-        factors = max(0, min(factors, room, len(parts.scores) - 2 * harmonics))
-        waves = _harmonics(phases, harmonics)
-        top = slice(factors + 2 * harmonics)
+        """The factors start as the largest components of what these phases leave unexplained."""
+        waves, factors = _waves(phases, stage.harmonics), self._factors(stage, parts)
+        top = slice(len(waves) + factors)
         rest = np.linalg.norm(parts.loadings[:, top], axis=0)[:, None] * parts.scores[top]
         free = waves - (waves @ self._basis.T) @ self._basis
         rest -= np.linalg.solve(free @ free.T + 1e-6 * np.eye(len(free)), free @ rest.T).T @ free
         guess = np.linalg.eigh(rest @ rest.T)[1][:, ::-1][:, :factors].T @ rest
-        guess *= math.sqrt(count) / np.linalg.norm(guess, axis=1, keepdims=True)
-        basis, mask = self._padded
-        start, grid = padded(np.vstack([waves, guess])), _grid(_COARSE, harmonics)
-        weights, noise, latent, evidence = _ring_em.fit(
-            data, basis, start, grid, mask, 0.5, 1e-4, 100
-        )
-        return _State(weights, noise, latent[:, :count], evidence)
+        guess *= math.sqrt(self._count) / np.linalg.norm(guess, axis=1, keepdims=True)
+        return self._em(data, np.vstack([waves, guess]), stage.harmonics, stage.iterations)
 
-    def _plain(self, data: Floats, parts: Components) -> _State:
-        return self._em(data, parts, np.arctan2(parts.scores[1], parts.scores[0]), 1, 2)
+    def _without_ring(self, data: Floats, parts: Components) -> float:
+        """The evidence for two more factors in place of the ring. Only covariances decide it."""
+        start = parts.scores[: 2 + self._factors(_PLAIN, parts)] * math.sqrt(self._count)
+        return self._em(data, start, 0, _PLAIN.iterations).evidence
+
+    def _find(self, data: Floats, parts: Components, baseline: float) -> _State:
+        """The ring from the first two components, unless it is plainly none and a later one is.
+
+        The best of several starts would not do: groups of samples, such as organs, often win.
+        """
+        states = []
+        for first in range(min(3, len(parts.scores) - 1)):
+            phases = np.arctan2(parts.scores[first + 1], parts.scores[first])
+            states.append(state := self._from_phases(data, parts, phases, _PLAIN))
+            needed = baseline + (_DECISIVE if first else -_DECISIVE)
+            if state.evidence > needed and clustering(state.phases) <= CLUSTERED:
+                return state
+        return states[0]
 
     def fit(
         self, features: Floats, components: Components, rng: np.random.Generator
     ) -> tuple[Fit, float]:
-        data = padded(self.residuals(features))
-        plain = self._plain(data, components)
-        state = self._em(data, components, plain.phases, 2, 4)
+        data = components.loadings @ padded(components.scores)
+        baseline = self._without_ring(data, components)
+        plain = self._find(data, components, baseline)
+        weights, noise, latent, _ = self._from_phases(data, components, plain.phases, _REFINED)
+        power = (weights**2 / noise[:, None]).sum(axis=0)
+        # A verdict of clustered must hold for the ring that was tested.
+        if (
+            power[2:4].sum() > _MOST_OVERTONE * power[:2].sum()
+            or clustering(plain.phases) > CLUSTERED
+        ):
+            weights, noise = np.insert(plain.weights, [2, 2], 0, axis=1), plain.noise
+            latent = np.insert(plain.latent, [2, 2], 0, axis=0)
         sizes = without(self.design, features).std(axis=1)
-        weights = state.weights * sizes[:, None]
-        effects = effects_of(self.design, features - weights @ state.latent)
-        return Fit(effects, weights, state.noise * sizes**2), plain.evidence
+        weights = weights * sizes[:, None]
+        effects = effects_of(self.design, features - weights @ latent)
+        return Fit(effects, weights, noise * sizes**2), plain.evidence - baseline
 
     def backgrounds(self, components: Components, rngs: list[np.random.Generator]) -> list[float]:
-        scores = []
+        loadings, scores = components.loadings, []
+        baseline = self._without_ring(loadings @ padded(components.scores), components)
         for rng in rngs:
             shuffled = rng.permuted(components.scores, axis=1)
             q, r = np.linalg.qr((shuffled - (shuffled @ self._basis.T) @ self._basis).T)
-            parts = Components(components.loadings, (q * np.copysign(1, np.diag(r))).T)
-            scores.append(self._plain(parts.loadings @ padded(parts.scores), parts).evidence)
+            parts = Components(loadings, (q * np.copysign(1, np.diag(r))).T)
+            found = self._find(loadings @ padded(parts.scores), parts, baseline)
+            scores.append(found.evidence - baseline)
         return scores
 
     @staticmethod
@@ -106,7 +164,7 @@ class Ring(Method):
         x, y = _ring_em.expect(
             scaled @ fit.weights,
             padded(scaled @ deviations),
-            _grid(_FINE, HARMONICS),
+            _grid(_FINE, _REFINED.harmonics),
             padded(np.ones((1, count))),
         )[0][:2, :count]
         radius = np.clip(np.hypot(x, y), 1e-300, 1)

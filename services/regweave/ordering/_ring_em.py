@@ -8,6 +8,7 @@ do not support shrinks to nothing. Samples are in columns, padded with zeros to 
 import math
 
 import numpy as np
+import scipy.linalg.cython_blas  # noqa: F401  Workers limit the threads of a BLAS only if it is loaded.
 
 from regweave.contract.data import Floats
 from regweave.contract.kernels import kernel, subroutine
@@ -93,7 +94,7 @@ def expect(
         for j in range(harmonics):
             lift[i, j] = (i == j) - absorbed[i, j]
 
-    bent, cost = grid @ (lift.T @ (curvature @ lift)), np.zeros(points)
+    bent, cost = grid @ (curvature[:harmonics] @ lift), np.zeros(points)
     for k in range(points):
         for j in range(harmonics):
             cost[k] += 0.5 * bent[k, j] * grid[k, j]
@@ -116,7 +117,6 @@ def fit(
     start: Floats,
     grid: Floats,
     mask: Floats,
-    pooling: float,
     tolerance: float,
     iterations: int,
 ) -> tuple[Floats, Floats, Floats, float]:
@@ -129,7 +129,6 @@ def fit(
         start: The guess, with z in columns.
         grid: h at each point of the grid, in rows.
         mask: One row: 1 for a sample, and 0 for padding.
-        pooling: How far each gene's noise variance moves towards the mean of all.
         tolerance: Stop once a step gains less evidence than this for each sample.
         iterations: Or after this many steps.
 
@@ -140,8 +139,9 @@ def fit(
     means, unsure = start, np.zeros((size, size))
     prior, noise = np.ones(size), np.empty(genes)
     weights, scaled = np.empty((genes, size)), np.empty((genes, size))
-    evidence = -math.inf
-    for _ in range(iterations):
+    evidence, freedom, usual = -math.inf, count - len(basis), 1.0
+    pooling = count  # The prior that draws noise variances together weighs as much as the data.
+    for step in range(iterations):
         explained = (means @ basis.T) @ basis
         free = means - explained
         doubt = free @ free.T + unsure
@@ -151,18 +151,23 @@ def fit(
         moments = data @ free.T
         weights = moments @ doubt
 
-        pooled = 0.0
         for g in range(genes):
             left = count
             for j in range(size):
                 left -= weights[g, j] * moments[g, j]
-            noise[g] = max(left / (count - len(basis)), _LEAST_NOISE)
-            pooled += noise[g] / genes
+            noise[g] = max(left, _LEAST_NOISE)
+        if not step:
+            usual = noise.sum() / (genes * freedom)
+        precision = 0.0
         for g in range(genes):
-            noise[g] += pooling * (pooled - noise[g])
-            bound -= 0.5 * (count / noise[g] + (count - len(basis)) * math.log(noise[g]))
+            noise[g] = (noise[g] + pooling * usual) / (freedom + pooling)
+            inverse = 1 / noise[g]
+            precision += inverse
+            bound -= 0.5 * (count * inverse + (freedom + pooling) * math.log(noise[g]))
             for j in range(size):
-                scaled[g, j] = weights[g, j] / noise[g]
+                scaled[g, j] = weights[g, j] * inverse
+        usual = genes / precision
+        bound += 0.5 * pooling * genes * math.log(usual)
 
         strength = scaled.T @ weights
         curvature = strength + genes * doubt
@@ -173,7 +178,7 @@ def fit(
         bound += likelihood - 0.5 * np.vdot(shift.ravel(), explained.ravel())
 
         before, evidence = evidence, bound / count
-        if abs(evidence - before) < tolerance:
+        if evidence - before < tolerance:
             break
         for j in range(size):
             twin = j ^ 1 if j < grid.shape[1] else j  # A harmonic's cosine and sine share a prior.

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from regweave.contract.data import Floats
-from regweave.contract.ordering import SIGNIFICANT, Verdict
-from regweave.ordering._circle import TURN, gaps, resultant
+from regweave.contract.ordering import CLUSTERED, SIGNIFICANT, Verdict
+from regweave.ordering._circle import TURN, clustering, gaps
 
-_CLUSTERED = 0.4
 _FEW_SAMPLES = 24
 
 
@@ -18,14 +17,13 @@ def judge(phases: Floats, score: float, backgrounds: Floats) -> dict[str, Any]:
     p = None
     if len(backgrounds):
         p = (1 + int((backgrounds >= score).sum())) / (1 + len(backgrounds))
-    clustering = max(abs(resultant(groups * phases)) for groups in (2, 3))
-    if clustering > _CLUSTERED:
+    if (grouped := clustering(phases)) > CLUSTERED:
         verdict = Verdict.CLUSTERED
     elif p is None:
         verdict = Verdict.UNTESTED
     else:
         verdict = Verdict.CYCLE if p <= SIGNIFICANT else Verdict.NO_CYCLE
-    return {"verdict": verdict.value, "p": p, "clustering": clustering}
+    return {"verdict": verdict.value, "p": p, "clustering": grouped}
 
 
 def in_words(verdict: str, p: float | None) -> str:
