@@ -45,7 +45,7 @@ class _AnalysisCommand(SectionedCommand):
 def command_for(analysis: AnyAnalysis) -> click.Command:
     """Build an analysis's command from its declaration."""
     main, *others = analysis.inputs
-    shown = main.name.upper() + "..." * main.many
+    shown = ("{}" if main.required else "[{}]").format(main.name.upper() + "..." * main.many)
     params: list[click.Parameter] = [
         click.Argument(["paths"], nargs=-1, metavar=shown, type=click.Path(readable=False))
     ]
@@ -60,7 +60,8 @@ def command_for(analysis: AnyAnalysis) -> click.Command:
                 aliases=each.aliases,
                 type=click.Path(readable=False),
                 required=each.required,
-                metavar="FILE|A,B" if listed else "FILE",
+                multiple=each.many,
+                metavar="FILE|A,B" if listed else "[NAME=]" * each.many + "FILE",
                 help=each.help + " By default, all." * (listed and not each.required),
             )
         )
@@ -94,7 +95,8 @@ def _run(
 ) -> None:
     main, *others = analysis.inputs
     paths = (*paths, aliased) if aliased else paths
-    if not paths or (len(paths) > 1 and not main.many):
+    sources = {each: values[each.name] for each in others if values[each.name] not in (None, ())}
+    if (not paths and (main.required or not sources)) or (len(paths) > 1 and not main.many):
         got = f", but there are {len(paths)}: {shlex.join(paths)}" * bool(paths)
         raise click.UsageError(
             f"Give {'the' if main.many else 'one'} {main.name.upper()} file{'s' * main.many}{got}."
@@ -102,16 +104,26 @@ def _run(
     options = analysis.options.of(take(analysis.options, values))
     reading = ReadOptions.of(take(ReadOptions, values))
     limits = Limits.of(take(Limits, values))
-    sources = {each: values[each.name] for each in others if values[each.name] is not None}
+    if values["server"]:
+        options.check_portable(options.as_dict())
+    named = {each: _named_files(given) for each, given in sources.items() if each.many}
+    files = [*paths]
+    for each, given in sources.items():
+        files += named[each].values() if each.many else [given]
 
     from regweave.cli.results import deliver
     from regweave.formats import ResultFolder
 
-    output = values["output"] or Path(f"{_stem(paths[0])}_{analysis.name}")
-    folder = ResultFolder(output, analysis, map(Path, [*paths, *sources.values()]))
+    output = values["output"] or Path(f"{_stem(files[0])}_{analysis.name}")
+    folder = ResultFolder(output, analysis, map(Path, files))
     start = time.perf_counter()
-    data = _read_main(main, paths, reading)
-    arguments = {each.name: _read_other(each, source) for each, source in sources.items()}
+    data = _read_main(main, paths, reading) if paths else None
+    arguments = {
+        each.name: {name: _read_other(each, file) for name, file in named[each].items()}
+        if each.many
+        else _read_other(each, source)
+        for each, source in sources.items()
+    }
     arguments |= options.as_dict()
     read = time.perf_counter()
 
@@ -143,6 +155,18 @@ def _stem(path: str) -> str:
     )
 
 
+def _named_files(given: tuple[str, ...]) -> dict[str, str]:
+    """Each NAME=FILE or FILE by name, which by default is the file's own."""
+    found: dict[str, str] = {}
+    for text in given:
+        name, _, file = text.partition("=")
+        if os.path.exists(text) or not (name and file):
+            name, file = _stem(text), text
+        if found.setdefault(name, os.path.expanduser(file)) != os.path.expanduser(file):  # noqa: PTH111
+            raise click.UsageError(f"Two files are called {name}. Name each, as NAME=FILE.")
+    return found
+
+
 def _read_main(declared: Input, paths: tuple[str, ...], reading: ReadOptions) -> Any:
     from regweave.formats import read
 
@@ -171,10 +195,13 @@ def _read_other(declared: Input, source: str) -> Any:
 
 
 def _command_line(
-    analysis: AnyAnalysis, paths: tuple[str, ...], sources: dict[Input, str], *settings: Options
+    analysis: AnyAnalysis, paths: tuple[str, ...], sources: dict[Input, Any], *settings: Options
 ) -> str:
     """The command that gives this result, without what cannot change it."""
-    words = ["regweave", analysis.name, shlex.join(paths)]
-    words += [f"{flag(each.name)} {shlex.quote(source)}" for each, source in sources.items()]
+    words = ["regweave", analysis.name, *map(shlex.quote, paths)]
+    for each, given in sources.items():
+        words += [
+            f"{flag(each.name)} {shlex.quote(one)}" for one in (given if each.many else [given])
+        ]
     words += [word for each in settings for word in words_for(each)]
     return " ".join(words).encode(errors="replace").decode()

@@ -47,7 +47,7 @@ def _describe(data: Any, kind: Kind) -> dict[str, Any]:
     )
     if isinstance(data, ExpressionMatrix):
         is_course = "time" in data.samples.columns and "@" in data.samples.index[0]
-        kind = Kind.TIME_COURSE if is_course else Kind.MATRIX
+        kind = kind if kind is Kind.ASSOCIATION else Kind.TIME_COURSE if is_course else Kind.MATRIX
         first = data.genes.index[0], data.samples.index[0]
         values = [*data.values.shape, *first, float(f"{np.nansum(data.stored):.12g}")]
         facts["missing"] = int(np.isnan(data.stored).sum())
@@ -56,6 +56,9 @@ def _describe(data: Any, kind: Kind) -> dict[str, Any]:
         values = [*weights.shape, weights.index[0], weights.columns[0], weights.to_numpy().sum()]
     elif isinstance(data, Network):
         values = [len(data.edges), len(data.nodes), *data.edges.iloc[0, :2], len(data.edges)]
+    elif kind is Kind.GENE_SETS:
+        memberships = data[["term", "gene"]].drop_duplicates()
+        values = [*memberships.nunique().tolist(), *memberships.iloc[0], len(memberships)]
     else:
         values = [
             *data.shape,
@@ -64,5 +67,6 @@ def _describe(data: Any, kind: Kind) -> dict[str, Any]:
             None,
         ]
     facts |= dict(zip(facts, [str(kind), *values], strict=False))
-    notes = data.notes if isinstance(data, ExpressionMatrix | Network) else None
-    return facts | {"digest": digest(data), "notices": notes.notices if notes else []}
+    has_notes = isinstance(data, ExpressionMatrix | Network)
+    notices = data.notes.notices if has_notes else data.attrs.get("notices", [])
+    return facts | {"digest": digest(data), "notices": notices}

@@ -5,6 +5,7 @@ from functools import partial
 
 import click
 
+from regweave.contract.errors import RegweaveError, some
 from regweave.contract.result import Result
 from regweave.formats import ResultFolder
 
@@ -31,3 +32,5 @@ def deliver(
     click.echo(result.headline)
     pages = [f" Open {folder.path / name}" for name in files if name.endswith("report.html")]
     click.echo(f"Wrote {len(files)} files to {folder.path}.{''.join(pages)}")
+    if result.failures:
+        raise RegweaveError(f"The results lack what failed: {some(result.failures)}.")

@@ -11,6 +11,7 @@ import grpc
 from regweave.client._connection import Connection
 from regweave.contract import rpc
 from regweave.contract.analysis import Kind
+from regweave.contract.benchmarking import BenchmarkResult
 from regweave.contract.catalog import ANALYSES, AnyAnalysis
 from regweave.contract.errors import ForbiddenError, InputError
 from regweave.contract.inference import InferenceResult
@@ -73,6 +74,10 @@ class Client:
         """Run `regweave.ordering.phase` on the server."""
         return cast(PhaseResult, self.run("phase", expression, **arguments))
 
+    def benchmark(self, expression: Any = None, **arguments: Any) -> BenchmarkResult:
+        """Run `regweave.benchmarking.benchmark` on the server, with the measures that it has."""
+        return cast(BenchmarkResult, self.run("benchmark", expression, **arguments))
+
     def run(
         self,
         analysis: str,
@@ -121,6 +126,7 @@ class Client:
         declared = ANALYSES[analysis]
         given = {each.name: arguments.pop(each.name, None) for each in declared.inputs[1:]}
         arguments.pop("workers", None)
+        declared.options.check_portable(arguments)
         options = declared.options.of(arguments)
         inputs = convert.accept(declared, {declared.inputs[0].name: data, **given}, keep=Artifact)
         self._connection.greet(_JOBS["ListJobs"], page_size=1)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from regweave.contract.errors import some
 from regweave.contract.result import Result
-from regweave.report import _inference, _ordering
+from regweave.report import _benchmarking, _inference, _ordering
 from regweave.report._page import Page, render
 
 _PAGES: dict[str, Callable[[Result], Page]] = {
@@ -12,6 +12,7 @@ _PAGES: dict[str, Callable[[Result], Page]] = {
     "threshold": _inference.threshold_page,
     "order": _ordering.order_page,
     "phase": _ordering.phase_page,
+    "benchmark": _benchmarking.benchmark_page,
 }
 
 

@@ -28,6 +28,13 @@ class Kind(StrEnum):
     """Edge weights, with targets in rows and regulators in columns."""
     TABLE = "table"
     """Any other table of text under one header row, such as a fitted model."""
+    GENE_SETS = "gene-sets"
+    """Each gene's terms: GMT, GAF, two columns or a 0/1 matrix."""
+    ONTOLOGY = "ontology"
+    PAIRS = "pairs"
+    """Unordered pairs of genes, perhaps with a count."""
+    ASSOCIATION = "association"
+    """A matrix of genes by genes."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,7 @@ class Analysis(Generic[OptionsType, ResultType]):
     options: type[OptionsType]
     result: type[ResultType]
     tables: tuple[str, ...]
-    """The tables that every run gives, each written as <name>.tsv."""
+    """The tables that a full run gives, each written as <name>.tsv."""
     network_files: tuple[str, ...]
     """Patterns for the file names of each network, such as "{}.gml"."""
     other_files: Mapping[str, str] = field(default_factory=dict)

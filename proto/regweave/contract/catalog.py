@@ -1,6 +1,7 @@
 """Every analysis that regweave offers."""
 
 from regweave.contract.analysis import Analysis
+from regweave.contract.benchmarking import BENCHMARK
 from regweave.contract.inference import INFER, THRESHOLD
 from regweave.contract.options import AnalysisOptions
 from regweave.contract.ordering import ORDER, PHASE
@@ -8,5 +9,7 @@ from regweave.contract.result import Result
 
 AnyAnalysis = Analysis[AnalysisOptions, Result]
 
-ANALYSES: dict[str, AnyAnalysis] = {each.name: each for each in (INFER, THRESHOLD, ORDER, PHASE)}
+ANALYSES: dict[str, AnyAnalysis] = {
+    each.name: each for each in (INFER, THRESHOLD, ORDER, PHASE, BENCHMARK)
+}
 SERVICES = tuple(dict.fromkeys(analysis.service for analysis in ANALYSES.values()))

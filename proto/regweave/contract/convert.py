@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regweave.contract import terms
 from regweave.contract.analysis import Input, Kind
 from regweave.contract.catalog import AnyAnalysis
 from regweave.contract.data import Data, ExpressionMatrix, Network, Table, annotations, digest
@@ -191,7 +192,8 @@ def _matrix(value: Any) -> ExpressionMatrix | None:
         levels = {role: texts(columns.get_level_values(k)) for k, role in roles}
         _check_header_rows(value.index, levels.get("time", []))
         samples = course_samples({"condition": ["all"] * len(columns)} | levels)
-    values = value.loc[:, numeric].astype(np.float64).to_numpy()
+    is_plain = (value.dtypes == np.float64).all()  # A large matrix is then not copied.
+    values = (value if is_plain else value.loc[:, numeric].astype(np.float64)).to_numpy()
     return ExpressionMatrix(values, _as_annotations(value.loc[:, ~numeric]), samples)
 
 
@@ -246,6 +248,14 @@ def _network(value: Any) -> Network | None:
     return None if matrix is None else Network.from_matrix(matrix.to_frame())
 
 
+def _association(value: Any) -> ExpressionMatrix | None:
+    """A gene's association with itself is never used, so it may be infinite."""
+    is_square = isinstance(value, pd.DataFrame) and value.index.equals(value.columns)
+    if is_square and pd.Series(value.to_numpy().diagonal()).isin([np.inf, -np.inf]).any():
+        value = value.mask(np.eye(len(value), dtype=bool))
+    return _matrix(value)
+
+
 _CONVERTERS: dict[Kind, tuple[Callable[[Any], Data | None], str]] = {
     **dict.fromkeys(
         (Kind.EXPRESSION, Kind.MATRIX, Kind.TIME_COURSE),
@@ -256,4 +266,14 @@ _CONVERTERS: dict[Kind, tuple[Callable[[Any], Data | None], str]] = {
     Kind.GENE_LIST: (_gene_list, "a list of names, or a table of one column"),
     Kind.EDGES: (_edges, "a Network, or regulator and target pairs"),
     Kind.NETWORK: (_network, "a Network, or a DataFrame with targets in rows"),
+    Kind.GENE_SETS: (
+        lambda value: terms.as_gene_sets(value, texts, _matrix),
+        "a dictionary of each term's genes, (gene, term) rows or a 0/1 DataFrame",
+    ),
+    Kind.ONTOLOGY: (terms.as_ontology, "a table of term, relation and value"),
+    Kind.PAIRS: (
+        lambda value: terms.as_pairs(value, texts),
+        "rows of two genes and perhaps a count",
+    ),
+    Kind.ASSOCIATION: (_association, "a DataFrame with genes on both axes"),
 }

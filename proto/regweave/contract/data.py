@@ -122,13 +122,15 @@ class ExpressionMatrix:
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Directed, weighted edges between named nodes."""
+    """Weighted edges between named nodes."""
 
     nodes: Table
     """Indexed by name: `symbol`, and whether the node may be a `regulator` and a `target`."""
     edges: Table
     """`regulator`, `target`, `weight`, and `sign`: 1, -1, or 0 where it is not known."""
     notes: Notes = field(default_factory=Notes)
+    directed: bool = True
+    """If not, each edge is listed once, and it means nothing which end is the regulator."""
 
     def __post_init__(self) -> None:
         check_names(self.nodes.index, "node")
@@ -170,7 +172,8 @@ class Network:
             rows.get_indexer(pd.Index(self.edges["target"])),
             columns.get_indexer(pd.Index(self.edges["regulator"])),
         ] = self.edges["weight"]
-        return pd.DataFrame(values, index=rows, columns=columns)
+        matrix = pd.DataFrame(values, index=rows, columns=columns)
+        return matrix if self.directed else matrix.add(matrix.T, fill_value=0)
 
 
 def node_table(
@@ -218,7 +221,13 @@ def digest(data: Data) -> str:
     else:
         tables = [data]
     for table in tables:
-        hasher.update(
-            json.dumps([(name, column.tolist()) for name, column in table.items()]).encode()
-        )
+        hasher.update(json.dumps([(name, _cells(cells)) for name, cells in table.items()]).encode())
     return hasher.hexdigest()
+
+
+def _cells(column: "pd.Series[Any]") -> list[Any]:
+    """A column for a digest. One that repeats a few texts is those, and a digest of their order."""
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        return column.tolist()
+    codes, levels = pd.factorize(column)
+    return [levels.tolist(), hashlib.sha256(codes.astype("<i4").data).hexdigest()]

@@ -14,6 +14,8 @@ class Estimate:
     memory_bytes: float
     advice: str = ""
     """What would make the job smaller."""
+    disk_bytes: float = 0
+    """The working files that a server would store for it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,12 +28,16 @@ class Limits(Options):
     max_memory_gb: float = option(
         8.0, "Refuse a job estimated to need more memory.", bounds=(0, 1_000_000)
     )
+    max_disk_gb: float = option(
+        100.0, "Refuse a job estimated to need more working files.", bounds=(0, 1_000_000)
+    )
 
     def check(self, estimate: Estimate) -> None:
         """Refuse a job that is past a limit."""
         for name, unit, need, limit in (
             ("max_cpu_hours", "CPU-hours", estimate.cpu_seconds / 3600, self.max_cpu_hours),
             ("max_memory_gb", "GB of memory", estimate.memory_bytes / 1e9, self.max_memory_gb),
+            ("max_disk_gb", "GB of disk", estimate.disk_bytes / 1e9, self.max_disk_gb),
         ):
             if need > limit:
                 amount = f"{need:,.0f}" if need >= 100 else f"{need:.2g}"

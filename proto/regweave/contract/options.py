@@ -180,6 +180,10 @@ class AnalysisOptions(Options):
         0, "Seed of any random draws.", bounds=(0, 2**32 - 1), aliases=("--SeedOffset",)
     )
 
+    @classmethod
+    def check_portable(cls, values: Mapping[str, Any]) -> None:
+        """Refuse values that only a run in the user's own process may have."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class ExpressionOptions(AnalysisOptions):

@@ -62,6 +62,12 @@ class Result:
         return {"network": self.networks, "table": self.tables}
 
     @property
+    def failures(self) -> Mapping[str, str]:
+        """The cause of each part of the run that failed while the others finished."""
+        failed: Mapping[str, str] = self.summary.get("failed", {})
+        return failed
+
+    @property
     def dropped(self) -> DataFrame:
         """Each gene that was left out, with the reason."""
         return self.tables["dropped"]

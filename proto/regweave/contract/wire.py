@@ -29,7 +29,7 @@ def to_parts(data: Data) -> Iterator[pb.Data]:
         return (pb.Data(matrix=part) for part in _matrix_parts(data))
     if isinstance(data, Network):
         return (pb.Data(network=part) for part in _network_parts(data))
-    return (pb.Data(table=_table_message(rows)) for rows in _slices(data))
+    return (pb.Data(table=part) for part in _table_parts(data))
 
 
 def from_parts(parts: Iterable[pb.Data]) -> Data:
@@ -49,7 +49,12 @@ def from_parts(parts: Iterable[pb.Data]) -> Data:
 
     if kind == "matrix":
         return _matrix(messages())
-    return _network(messages()) if kind == "network" else _table(list(messages()))
+    if kind == "network":
+        return _network(messages())
+    table = _table(pieces := list(messages()))
+    if notices := [notice for piece in pieces for notice in piece.notices]:
+        table.attrs["notices"] = notices
+    return table
 
 
 def _malformed(problem: str) -> InputError:
@@ -65,6 +70,13 @@ def _slices(table: Table) -> Iterator[Table]:
     bounds = np.flatnonzero(np.diff(np.cumsum(sizes) // _PART_BYTES)).tolist()
     for start, stop in zip([0, *bounds], [*bounds, len(table)], strict=True):
         yield table.iloc[start:stop]
+
+
+def _table_parts(table: Table) -> Iterator[pb.Table]:
+    for number, rows in enumerate(_slices(table)):
+        part = _table_message(rows)
+        part.notices.extend(() if number else table.attrs.get("notices", ()))
+        yield part
 
 
 def _table_message(table: Table) -> pb.Table:
@@ -104,7 +116,7 @@ def _table(parts: list[pb.Table]) -> Table:
         if pieces[0].name in columns:
             raise _malformed(f"Two columns are named {pieces[0].name!r}")
         cells = [each for each in map(_cells, pieces) if len(each)] or [_cells(pieces[0])]
-        if all(piece.levels for piece in pieces):
+        if all(isinstance(each.dtype, pd.CategoricalDtype) for each in cells):
             columns[pieces[0].name] = pd.Series(pd.api.types.union_categoricals(cells))
         else:
             columns[pieces[0].name] = pd.concat(cells, ignore_index=True)
@@ -200,7 +212,7 @@ def _matrix(parts: Iterator[pb.ExpressionMatrix]) -> ExpressionMatrix:
 
 def _network_parts(network: Network) -> Iterator[pb.Network]:
     for rows in _slices(network.nodes.reset_index(names="name")):
-        yield pb.Network(nodes=rows.to_dict("records"))
+        yield pb.Network(nodes=rows.to_dict("records"), undirected=not network.directed)
     yield from (pb.Network(notes=notes) for notes in _notes_parts(network.notes))
     for rows in _slices(network.edges):
         part = pb.Network()
@@ -214,8 +226,9 @@ def _network_parts(network: Network) -> Iterator[pb.Network]:
 
 def _network(parts: Iterator[pb.Network]) -> Network:
     nodes: dict[str, tuple[str, bool, bool]] = {}
-    rows, notes = [], Notes()
+    rows, notes, directed = [], Notes(), True
     for part in parts:
+        directed &= not part.undirected
         nodes |= {node.name: (node.symbol, node.regulator, node.target) for node in part.nodes}
         rows += [(edge.regulator, edge.target, edge.weight, edge.sign) for edge in part.edges]
         _add_notes(notes, part.notes)
@@ -226,4 +239,4 @@ def _network(parts: Iterator[pb.Network]) -> Network:
     table = node_table(nodes, *zip(*nodes.values(), strict=True))
     for role in ("regulator", "target"):
         table[role] |= table.index.isin(edges[role])
-    return Network(table, edges, notes)
+    return Network(table, edges, notes, directed)

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, ClassVar, NamedTuple, ParamSpec, TypeVar
 
 from regweave.contract.errors import InputError
 from regweave.contract.limits import Estimate, Limits
@@ -19,6 +19,8 @@ Parameters = ParamSpec("Parameters")
 TASK_SECONDS = 0.2
 """How long a task should take. A kernel cannot be interrupted, so this bounds a cancellation."""
 
+_AHEAD_TASKS, _AHEAD_BYTES = 8, 12e6
+"""How far each thread may run ahead of the one that takes the results."""
 
 SHARDS: dict[str, Callable[..., Any]] = {}
 """Every shard, by name. Only a name travels to another process."""
@@ -40,10 +42,26 @@ class Task(NamedTuple):
 
     args: tuple[Any, ...]
     seconds: float
+    result_bytes: float = 0
+    """The size of its result, where that is large enough to matter."""
+
+
+class Kept:
+    """An array in a shard's result that only later tasks take. A server leaves it in the store."""
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+
+    def get(self) -> Any:
+        """The array, which must not be changed."""
+        return self._array
 
 
 class Workers(ABC):
-    """Runs the shards of one analysis at a time."""
+    """Runs the shards of one analysis at a time. One map's tasks may come from another."""
+
+    in_process: ClassVar[bool] = False
+    """Whether this is the user's own process, where tasks share memory and may run their code."""
 
     def __init__(self, limits: Limits | None = None, on_progress: Progress | None = None) -> None:
         self._limits = limits or Limits()
@@ -59,6 +77,11 @@ class Workers(ABC):
         """Mark an array that many tasks will take, so that it travels once."""
         return array
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Keep the workers ready, and BLAS on one thread, between several maps."""
+        yield
+
     @abstractmethod
     def map(self, shard: Callable[..., Output], tasks: Iterable[Task]) -> Iterator[Output]:
         """Yield each task's result, lazily and in order."""
@@ -72,6 +95,8 @@ class Workers(ABC):
 class Threads(Workers):
     """Workers in this process. `on_progress` gets the share that is done, and may raise to stop."""
 
+    in_process = True
+
     def __init__(
         self, count: int = 0, *, limits: Limits | None = None, on_progress: Progress | None = None
     ) -> None:
@@ -84,11 +109,24 @@ class Threads(Workers):
                 value=count,
             )
         self._count = count or core_count()
+        self._pool: ThreadPoolExecutor | None = None
 
-    def map(self, shard: Callable[..., Output], tasks: Iterable[Task]) -> Iterator[Output]:
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        if self._pool:
+            yield
+            return
         from threadpoolctl import threadpool_limits
 
-        pool = ThreadPoolExecutor(self._count, thread_name_prefix="regweave")
+        pool = self._pool = ThreadPoolExecutor(self._count, thread_name_prefix="regweave")
+        try:
+            with threadpool_limits(1):
+                yield
+        finally:
+            self._pool = None
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def map(self, shard: Callable[..., Output], tasks: Iterable[Task]) -> Iterator[Output]:
         pending: deque[tuple[Future[Output], float]] = deque()
 
         def oldest() -> Output:
@@ -97,16 +135,20 @@ class Threads(Workers):
             self._advance(seconds)
             return output
 
-        try:
-            with threadpool_limits(1):
-                for task in tasks:
-                    pending.append((pool.submit(shard, *task.args), task.seconds))
-                    if len(pending) >= 8 * self._count:
+        with self.held():
+            assert self._pool
+            try:
+                for args, seconds, size in tasks:
+                    pending.append((self._pool.submit(shard, *args), seconds))
+                    del args  # They may be large, and the next task may be long in coming.
+                    ahead = min(_AHEAD_TASKS, _AHEAD_BYTES / max(size, 1)) * self._count
+                    while len(pending) >= max(ahead, self._count + 1):
                         yield oldest()
                 while pending:
                     yield oldest()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            finally:
+                for future, _ in pending:
+                    future.cancel()
 
 
 def core_count() -> int:

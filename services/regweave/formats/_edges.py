@@ -26,7 +26,7 @@ _WEIGHT_HEADERS = (
     "v3",
 )  # fmt: skip
 _SIGN_HEADERS = ("sign", "type", "effect", "mode", "mor", "regulation", "interaction")
-_RELATIONS = ("pd", "pp", "activates", "inhibits", "represses", "regulates", "interacts with")
+_RELATIONS = ("pd", "pp", "co", "activates", "inhibits", "represses", "regulates", "interacts with")
 _SIGNS = {
     **dict.fromkeys(("+", "1", "+1", "1.0", "activation", "activates", "activator"), 1),
     **dict.fromkeys(("-", "−", "-1", "-1.0", "repression", "represses", "repressor"), -1),

@@ -31,6 +31,11 @@ class Row(NamedTuple):
         return [k for k, cell in enumerate(self.cells) if cell.strip()]
 
     @property
+    def margin(self) -> int:
+        """The number of blank cells before the first that is not."""
+        return next(k for k, cell in enumerate(self.cells) if cell.strip())
+
+    @property
     def texts(self) -> list[str]:
         """The cells that are not blank."""
         return [text for cell in self.cells if (text := cell.strip())]
@@ -60,6 +65,8 @@ class Grid:
     delimiter: str | None
     """None for a worksheet."""
     other_worksheets: Sequence[str] = ()
+    lines: Callable[[], Iterator[str]] | None = None
+    """Every line of a text file, as it stands."""
 
     @cached_property
     def head(self) -> list[Row]:
@@ -77,7 +84,7 @@ class Grid:
     @cached_property
     def titles(self) -> int:
         """How many rows stand above the table: titles, and names for groups of columns."""
-        widths = Counter(len(row.filled) for row in self.head)
+        widths = Counter(len(row.texts) for row in self.head)
         width = max(widths, key=lambda cells: cells * widths[cells])
         most = 2 if width > 3 else min(1, width - 1)
         first = next(k for k, row in enumerate(self.head) if len(row.filled) > most)

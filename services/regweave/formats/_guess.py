@@ -4,6 +4,7 @@ import os
 
 from regweave.contract.analysis import Kind
 from regweave.contract.names import SYMBOL_COLUMNS, plain
+from regweave.contract.terms import heads_genes, heads_terms
 from regweave.formats._edges import is_edge_header
 from regweave.formats._grid import Grid
 from regweave.formats._load import load
@@ -13,14 +14,19 @@ from regweave.formats._single_cell import is_h5ad
 from regweave.formats._source import Source
 from regweave.formats._words import CORNER, heads_names, heads_times
 
-_SUFFIXES = {".sif": Kind.EDGES, ".gtf": Kind.ID_MAP, ".gff": Kind.ID_MAP, ".gff3": Kind.ID_MAP}
+_SUFFIXES = {
+    ".sif": Kind.EDGES,
+    ".obo": Kind.ONTOLOGY,
+    **dict.fromkeys((".gtf", ".gff", ".gff3"), Kind.ID_MAP),
+    **dict.fromkeys((".gmt", ".gaf"), Kind.GENE_SETS),
+}
 
 
 def guess(source: Source, worksheet: str | None) -> Kind:
     """The kind that a file's name or its first rows suggest."""
     if source.suffix in _SUFFIXES:
         return _SUFFIXES[source.suffix]
-    if source.suffix in (".gmt", ".gaf", ".fcs"):
+    if source.suffix == ".fcs":
         raise source.error(f"no analysis reads {source.suffix} files.", "WRONG_KIND")
     if os.path.isdir(source.path) or is_h5ad(source):
         return Kind.EXPRESSION
@@ -32,6 +38,12 @@ def _guess_table(grid: Grid) -> Kind:
     words = [cell for cell in last if not is_value(cell)]
     if header.get(0) == CORNER:
         return Kind.NETWORK
+    if (
+        len(last) == 2
+        and any(map(heads_genes, header.texts))
+        and any(map(heads_terms, header.texts))
+    ):
+        return Kind.GENE_SETS
     if len(header.texts) == len(last) == 1 or (len(grid.head) == 1 and not grid.comments):
         return Kind.GENE_LIST
     if header.extent <= 2 and len(last) == 2 and is_whole(last[0]) and words:

@@ -31,7 +31,7 @@ class Header:
 def left_margin(grid: Grid) -> int:
     """How many empty columns come before the table."""
     rows = grid.head[grid.titles :]
-    return min(row.filled[0] for row in rows) if len(rows) > 1 else 0
+    return min(row.margin for row in rows) if len(rows) > 1 else 0
 
 
 def gct_header(grid: Grid) -> Header | None:

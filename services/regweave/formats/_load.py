@@ -28,10 +28,11 @@ def load(source: Source, worksheet: str | None = None, delimiters: str = "\t;, "
         return _load_worksheet(source, worksheet)
     text = _Text(source)
     delimiter = _choose({each: text.sample(each) for each in delimiters})
-    return Grid(source, lambda: text.rows(delimiter), text.comments(delimiter), delimiter)
+    comments = text.comments(delimiter)
+    return Grid(source, lambda: text.rows(delimiter), comments, delimiter, lines=text.lines)
 
 
-def _is_content(cells: list[str]) -> bool:
+def is_content(cells: list[str]) -> bool:
     """Whether a row is more than blanks, an end marker or a remark."""
     if not any(map(str.strip, cells)) or cells[0].startswith(_END_MARKERS):
         return False
@@ -45,7 +46,7 @@ def _load_worksheet(source: Source, worksheet: str | None) -> Grid:
         Row(line, [_HASH.sub(r"\1", row[0]), *row[1:]])
         for line, row in takewhile(lambda row: _COMMENT.match(row.cells[0]), rows)
     ]
-    body = [row for row in rows[len(comments) :] if _is_content(row.cells)]
+    body = [row for row in rows[len(comments) :] if is_content(row.cells)]
     return Grid(source, lambda: iter(body), comments, None, others)
 
 
@@ -55,9 +56,10 @@ class _Text:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._content = source.text().encode()  # StringIO would take four bytes a character.
-        self._preamble = list(takewhile(_is_preamble, self._lines()))
+        self._preamble = list(takewhile(_is_preamble, self.lines()))
 
-    def _lines(self) -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
+        """Each line, with its end."""
         return io.TextIOWrapper(io.BytesIO(self._content), encoding="utf-8", newline="")
 
     def comments(self, delimiter: str) -> list[Row]:
@@ -76,7 +78,7 @@ class _Text:
 
         def lines() -> Iterator[str]:
             nonlocal ended
-            yield from islice(self._lines(), skipped, None)
+            yield from islice(self.lines(), skipped, None)
             ended = True
 
         reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
@@ -85,7 +87,7 @@ class _Text:
             for cells in reader:
                 if ended:  # The reader looks past the last line only for a closing quote.
                     break
-                if _is_content(cells):
+                if is_content(cells):
                     yield Row(line, cells)
                 line = skipped + reader.line_num + 1
             else:

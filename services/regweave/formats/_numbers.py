@@ -47,6 +47,9 @@ def counts_rows(cells: Sequence[str]) -> bool:
 
 def is_text_column(cells: Iterable[str]) -> bool:
     """Whether a column describes rows. One of values, however badly written, does not."""
+    cells = list(cells)
+    if all(map(looks_numeric, cells[: len(cells) // 10 + 1])):
+        return False
     present = [cell for cell in cells if not is_missing(cell)]
     values = blanks = 0
     for cell in present:

@@ -10,10 +10,12 @@ from regweave.contract.errors import InputError, some
 from regweave.contract.options import ReadOptions
 from regweave.formats._edges import read_edges
 from regweave.formats._gene_list import read_gene_list
+from regweave.formats._gene_sets import read_gene_sets, read_pairs
 from regweave.formats._guess import guess
 from regweave.formats._id_map import read_id_map
 from regweave.formats._load import load
 from regweave.formats._matrix import read_edge_matrix, read_matrix
+from regweave.formats._ontology import read_ontology
 from regweave.formats._sheet import read_sheet
 from regweave.formats._single_cell import is_h5ad, read_10x, read_h5ad
 from regweave.formats._source import Source
@@ -31,13 +33,14 @@ def read(
     Args:
         path: The file, or a 10x folder. "book.xlsx#Counts" names a worksheet.
         kind: What it holds: "expression" (a matrix or a time course), "matrix", "time-course",
-            "sheet", "id-map", "gene-list", "table", "edges", or "network" (a matrix of weights).
+            "association" (genes by genes), "edges", "network" (a matrix of edge weights), "sheet",
+            "id-map", "gene-list", "gene-sets", "pairs", "ontology" or "table".
         name: What messages call the file. By default, its path.
         **options: The fields of `regweave.contract.options.ReadOptions`, such as `duplicates`.
 
     Returns:
-        An `ExpressionMatrix` for the first three kinds, a `Network` for the last two, and
-        otherwise a DataFrame of text.
+        An `ExpressionMatrix` for the first four kinds, a `Network` for the next two, and
+        otherwise a DataFrame, with any notices in its `attrs`.
 
     Raises:
         InputError: The file cannot be read, or could be read in two ways. The message says where,
@@ -45,7 +48,7 @@ def read(
     """
     if kind not in list(Kind):
         raise InputError(
-            f"The kind must be one of {some(Kind, 10)}, but it is {kind!r}.", "BAD_OPTION"
+            f"The kind must be one of {some(Kind, 20)}, but it is {kind!r}.", "BAD_OPTION"
         )
     source, settings = _open(path, name, options)
     try:
@@ -76,6 +79,14 @@ def _read(source: Source, kind: Kind, options: ReadOptions) -> Data:
             return read_id_map(source, options)
         case Kind.EDGES:
             return read_edges(source, options)
+        case Kind.GENE_SETS:
+            return read_gene_sets(source, options)
+        case Kind.PAIRS:
+            return read_pairs(source, options)
+        case Kind.ONTOLOGY:
+            return read_ontology(source)
+        case Kind.ASSOCIATION:
+            return read_matrix(load(source, options.worksheet), Kind.NETWORK, options)
         case Kind.NETWORK:
             return read_edge_matrix(load(source, options.worksheet), options)
     if os.path.isdir(source.path):

@@ -58,6 +58,8 @@ class Source:
                 while block := stream.read(1 << 22):
                     size += len(block)
                     self.check_size(size)
+                    if size == len(block) and packed.startswith(block):
+                        return packed  # It is not compressed.
             with xopen(io.BytesIO(packed), "rb", threads=0) as stream:
                 return stream.read()
         except InputError:

@@ -8,8 +8,9 @@ import numpy as np
 from regweave.contract.data import Floats, Table, annotations
 from regweave.contract.errors import InputError, some
 from regweave.formats._grid import Grid, Row
-from regweave.formats._layout import Layout, body_rows
+from regweave.formats._layout import Layout
 from regweave.formats._numbers import Marks, Notation
+from regweave.formats._plain_rows import number_parser, quick_rows
 
 _MOST_SHOWN = 5
 _ENOUGH_MARKS = 2000
@@ -30,9 +31,13 @@ def read_body(grid: Grid, layout: Layout, decimal: str | None) -> Body:
     kept = [k for k in (layout.id_column, *layout.annotations) if k is not None]
     texts: dict[int, list[str]] = {k: [] for k in kept}
     unread: list[tuple[Row, int]] = []
-    for row in body_rows(grid, layout.header):
+    parse = number_parser(grid.delimiter, notation.marks, len(layout.values))
+    for row, parsed in quick_rows(grid, layout, parse):
         try:
-            numbers.fromlist(notation.parse_all(_value_cells(row, layout)))
+            if parsed:
+                numbers.frombytes(parsed)
+            else:
+                numbers.fromlist(notation.parse_all(_value_cells(row, layout)))
         except ValueError:
             unread += [(row, k) for k in layout.values if not _can_read(notation, row.cells[k])]
             if len(unread) > _MOST_SHOWN:
@@ -91,7 +96,14 @@ def _notation(grid: Grid, layout: Layout, decimal: str | None) -> Notation:
 def _survey(grid: Grid, layout: Layout) -> Marks:
     """Look at rows until the decimal mark is clear, which for counts is never."""
     marks = Marks()
-    for row in body_rows(grid, layout.header):
+
+    def skip_whole(text: str) -> bytes | None:
+        has_mark = "." in text or (grid.delimiter != "," and "," in text)
+        return b"" if marks.has_whole and not has_mark else None
+
+    for row, skipped in quick_rows(grid, layout, skip_whole):
+        if skipped is not None:
+            continue
         cells = _value_cells(row, layout)
         joined = "".join(cells)
         if marks.has_whole and "." not in joined and "," not in joined:

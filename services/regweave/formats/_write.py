@@ -147,15 +147,22 @@ def _workbook_cell(sheet: Any, value: Any) -> Any:
 def _write_graph(network: Network, file: IO[bytes], form: str) -> None:
     import networkx
 
-    graph = networkx.DiGraph()
+    graph = networkx.DiGraph() if network.directed else networkx.Graph()
     for name, symbol in network.nodes["symbol"].items():
         graph.add_node(name, **({"symbol": symbol} if symbol else {}))
     # tolist() gives Python floats: networkx writes NumPy's in a form that it cannot read.
     columns = (network.edges[name].tolist() for name in ("regulator", "target", "weight", "sign"))
     for regulator, target, weight, sign in zip(*columns, strict=True):
         signed = {"sign": sign} if sign else {}
-        graph.add_edge(regulator, target, weight=weight, interaction="pd", **signed)
+        graph.add_edge(
+            regulator, target, weight=weight, interaction=_interaction(network), **signed
+        )
     (networkx.write_gml if form == "gml" else networkx.write_graphml_xml)(graph, file)
+
+
+def _interaction(network: Network) -> str:
+    """Protein to DNA, or co-expression."""
+    return "pd" if network.directed else "co"
 
 
 def _sif_name(name: str) -> str:
@@ -168,7 +175,8 @@ def _write_sif(network: Network, file: IO[bytes]) -> None:
     names = {name: _sif_name(name) for name in network.nodes.index}
     pairs = list(zip(network.edges["regulator"], network.edges["target"], strict=True))
     linked = {name for pair in pairs for name in pair}
-    lines = [f"{names[regulator]}\tpd\t{names[target]}\n" for regulator, target in pairs]
+    kind = _interaction(network)
+    lines = [f"{names[regulator]}\t{kind}\t{names[target]}\n" for regulator, target in pairs]
     lines += [f"{shown}\n" for name, shown in names.items() if name not in linked]
     file.write("".join(lines).encode())
 

@@ -14,9 +14,10 @@ from regweave.contract.errors import RegweaveError, UnavailableError
 from regweave.contract.limits import Estimate
 from regweave.contract.workers import Output, Shared, Task, Threads, Workers, shard_name
 from regweave.runtime import payload, shared_arrays
-from regweave.runtime.backend import Backend, persistently, scratch_folder
+from regweave.runtime.backend import Backend, persistently
 from regweave.runtime.jobs import Record
 from regweave.runtime.queues import UNFINISHED
+from regweave.runtime.scratch import Scratch
 
 SHARD_SECONDS = 2.0
 """A shard costs the engine some 30 ms, so tasks are batched to this much work."""
@@ -40,7 +41,8 @@ class EngineWorkers(Workers):
     def __init__(self, backend: Backend, job: Record, on_admit: Callable[[Estimate], None]) -> None:
         super().__init__(backend.settings, self._report)
         self._backend, self._job, self._on_admit = backend, job, on_admit
-        self._folder = scratch_folder(job.owner, job.id)
+        shared = shared_arrays.SharedArrays(backend.store)
+        self._scratch = Scratch(backend, job.owner, job.id, shared)
         self._shared: dict[int, str] = {}
         self._unsent: dict[int, Any] = {}
         self._kept: list[Any] = []
@@ -89,7 +91,8 @@ class EngineWorkers(Workers):
 
     def _send(self, content: bytes) -> str:
         digest = hashlib.sha256(content).hexdigest()[:32]
-        self._insist(lambda: self._backend.store.put_checked(f"{self._folder}/{digest}", content))
+        key = f"{self._scratch.folder}/{digest}"
+        self._insist(lambda: self._backend.store.put_checked(key, content))
         return digest
 
     def _send_shared(self) -> dict[int, str]:
@@ -113,10 +116,9 @@ class EngineWorkers(Workers):
             time.sleep(_POLL_SECONDS[len(waiting) > 4])
         while waiting and waiting[0][0] in ended:
             _, digest, seconds = waiting.popleft()
-            key = f"{self._folder}/{digest}.out"
-            content = self._insist(partial(self._backend.store.get_checked, key))
+            outputs = self._insist(partial(self._scratch.load, f"{digest}.out"))
             self._advance(seconds)
-            yield from (cast(Any, tuple(output)) for output in payload.unpack(content))
+            yield from (cast(Any, tuple(output)) for output in outputs)
 
     def _report(self, share: float) -> None:
         """Record the progress. This is also where a job learns that it was cancelled."""

@@ -7,6 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from regweave.contract.workers import Kept
+
+
+class Stored(Kept):
+    """A kept array that is in the store, and is read each time that it is asked for."""
+
+    def __init__(self, name: str, fetch: Callable[[str], Any]) -> None:
+        self.name, self._fetch = name, fetch
+
+    def get(self) -> Any:
+        return self._fetch(self.name)
+
 
 def pack(value: Any, shared: Mapping[int, str]) -> bytes:
     """Encode lists of arrays and plain values. An array whose id is in `shared` goes by name."""
@@ -15,6 +27,8 @@ def pack(value: Any, shared: Mapping[int, str]) -> bytes:
     def encode(item: Any) -> Any:
         if isinstance(item, np.generic):
             return item.item()
+        if isinstance(item, Kept):
+            return {"$stored": item.name} if isinstance(item, Stored) else {"$kept": item.get()}
         if not isinstance(item, np.ndarray):
             raise TypeError(f"A shard cannot take or return a {type(item).__name__}")
         if id(item) in shared:
@@ -29,7 +43,11 @@ def pack(value: Any, shared: Mapping[int, str]) -> bytes:
     return file.getvalue()
 
 
-def unpack(content: bytes, fetch_shared: Callable[[str], Any] | None = None) -> Any:
+def unpack(
+    content: bytes,
+    fetch_shared: Callable[[str], Any] | None = None,
+    fetch_stored: Callable[[str], Any] | None = None,
+) -> Any:
     """The inverse of `pack`. Tuples come back as lists."""
     file = io.BytesIO(content)
     count, text = int(file.readline()), file.readline()
@@ -38,6 +56,10 @@ def unpack(content: bytes, fetch_shared: Callable[[str], Any] | None = None) -> 
     def decode(item: dict[str, Any]) -> Any:
         if "$shared" in item and fetch_shared:
             return fetch_shared(item["$shared"])
+        if "$stored" in item and fetch_stored:
+            return Stored(item["$stored"], fetch_stored)
+        if "$kept" in item:
+            return Kept(item["$kept"])
         return arrays[item["$array"]] if "$array" in item else item
 
     return json.loads(text, object_hook=decode)

@@ -8,13 +8,16 @@ import hashlib
 import logging
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import sqlalchemy as sa
 
 import regweave
+from regweave.contract.benchmarking import PLUGIN_GROUPS
 from regweave.runtime import logs
 from regweave.runtime.database import Database, executors
 
@@ -25,7 +28,7 @@ _LONGEST_BLINK = 3.0
 
 @cache
 def code_version() -> str:
-    """A digest of the source. Replicas share work only if theirs is the same."""
+    """A digest of the source and the plug-ins. Replicas share work only if theirs is the same."""
     sources = {
         path.relative_to(root).as_posix(): path
         for root in map(Path, regweave.__path__)
@@ -34,7 +37,17 @@ def code_version() -> str:
     hasher = hashlib.sha256()
     for name in sorted(sources):
         hasher.update(name.encode() + sources[name].read_bytes())
+    hasher.update("".join(sorted(_plugin_versions())).encode())
     return hasher.hexdigest()[:16]
+
+
+def _plugin_versions() -> Iterator[str]:
+    for group in PLUGIN_GROUPS.values():
+        for entry in entry_points(group=group):
+            declared = None
+            with suppress(Exception):  # One that cannot be loaded is reported when it is asked for.
+                declared = entry.load().version
+            yield repr((group, entry.name, entry.dist and entry.dist.version, declared))
 
 
 class Replicas:

@@ -9,8 +9,9 @@ from regweave.contract import rpc
 from regweave.contract.errors import CancelledError, RegweaveError, UnavailableError, as_failure
 from regweave.contract.workers import SHARDS
 from regweave.runtime import logs, metrics, payload
-from regweave.runtime.backend import Backend, persistently, scratch_folder
+from regweave.runtime.backend import Backend, persistently
 from regweave.runtime.capacity import Capacity
+from regweave.runtime.scratch import Scratch
 from regweave.runtime.shared_arrays import SharedArrays
 
 _MOST_TRIES_ALONE = 3
@@ -33,16 +34,17 @@ class ShardRunner:
         A `suspect` one has outlived two replicas, and may have killed them. It runs alone, so
         that another death is its own doing.
         """
-        key = f"{scratch_folder(user, job)}/{digest}"
+        scratch = Scratch(self._backend, user, job, self.shared)
+        key = f"{scratch.folder}/{digest}"
         try:
             with self.cores.lend(self.cores.total if suspect else 1):
-                calls = persistently(lambda: self._fetch(job, key), job)
+                calls = persistently(lambda: self._fetch(job, scratch, digest), job)
                 if calls is None:
                     return None
                 if suspect:
                     self._count_try(job, digest)
                 start = time.monotonic()
-                content = self._compute(job, *calls)
+                content = self._compute(job, scratch, digest, *calls)
                 seconds = time.monotonic() - start
                 persistently(lambda: self._store(job, key, content), job)
         except CancelledError as error:
@@ -55,16 +57,12 @@ class ShardRunner:
         logs.event("shard finished", job=job, shard=digest, seconds=round(seconds, 3))
         return None
 
-    def _fetch(self, job: str, key: str) -> tuple[str, list[Any]] | None:
+    def _fetch(self, job: str, scratch: Scratch, digest: str) -> tuple[str, list[Any]] | None:
         """A shard's function and its calls, or None if it is done."""
         self._backend.jobs.require_live(job)
-        if self._backend.store.has(f"{key}.out"):
+        if self._backend.store.has(f"{scratch.folder}/{digest}.out"):
             return None
-        folder = key.rpartition("/")[0]
-        content = self._backend.store.get_checked(key)
-        name, _, calls = payload.unpack(
-            content, lambda digest: self.shared.get(f"{folder}/{digest}")
-        )
+        name, _, calls = scratch.load(digest)
         return name, calls
 
     def _count_try(self, job: str, digest: str) -> None:
@@ -77,14 +75,16 @@ class ShardRunner:
                 shard=digest,
             )
 
-    def _compute(self, job: str, name: str, calls: list[Any]) -> bytes:
+    def _compute(
+        self, job: str, scratch: Scratch, digest: str, name: str, calls: list[Any]
+    ) -> bytes:
         outputs, checked = [], time.monotonic()
-        for args in calls:
+        for number, args in enumerate(calls):
             if time.monotonic() - checked > _CHECK_SECONDS:
                 with suppress(UnavailableError):
                     self._backend.jobs.require_live(job)
                 checked = time.monotonic()
-            outputs.append(SHARDS[name](*args))
+            outputs.append(scratch.put_away(SHARDS[name](*args), digest, number))
         return payload.pack(outputs, {})
 
     def _store(self, job: str, key: str, content: bytes) -> None:

@@ -108,14 +108,19 @@ class Store:
         """Store bytes with a checksum."""
         self.put(key, hashlib.sha256(content).digest() + content, len(content))
 
+    def get(self, key: str) -> memoryview | None:
+        """A whole object, or None if it is absent."""
+        with suppress(FileNotFoundError), _reaching_store():
+            stored = memoryview(obstore.get(self._store, key).bytes())
+            metrics.STORE_BYTES.labels("read").inc(len(stored))
+            return stored
+        return None
+
     def get_checked(self, key: str) -> bytes:
         """What `put_checked` stored."""
-        with suppress(FileNotFoundError):
-            with _reaching_store():
-                stored = obstore.get(self._store, key).bytes().to_bytes()
-            metrics.STORE_BYTES.labels("read").inc(len(stored))
-            if hashlib.sha256(content := stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
-                return content
+        stored = self.get(key) or memoryview(b"")
+        if hashlib.sha256(content := stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
+            return bytes(content)
         raise DamagedError("A working file of the job is missing or damaged. Submit it again.")
 
     def delete(self, key: str) -> None:

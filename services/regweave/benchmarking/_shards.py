@@ -1,0 +1,163 @@
+"""The two phases: ranking a stripe of genes, and counting its pairs with the genes up to it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regweave.benchmarking._associations import Source
+from regweave.benchmarking._network import Edges
+from regweave.benchmarking._ranks import chunks, rank_partners
+from regweave.contract.data import Floats
+from regweave.contract.kernels import kernel
+from regweave.contract.workers import Kept, shard
+
+
+class Counting(NamedTuple):
+    """How pairs are counted."""
+
+    groups: Any
+    """Each gene's jackknife group, or nothing for no intervals."""
+    classes: Any
+    """Each bin's class in the groups' histograms."""
+    names: Any
+    """Each gene's place in order of name."""
+    hrr: bool
+    top_k: int
+    """0 where the network is every pair up to `farthest`."""
+    farthest: float
+    """The largest mutual rank that could be in the network."""
+
+
+@shard
+def row_moments(source: Any, start: int, stop: int) -> tuple[Floats]:
+    """What CLR needs to know of a block of genes."""
+    return (Source(*source).row_moments(start, stop),)
+
+
+@shard
+def rank_stripe(source: Any, start: int, stop: int, block_rows: int) -> tuple[Any, ...]:
+    """Rank all partners of some genes.
+
+    Returns:
+        Each gene's sum of strengths, and its number of tied partners. Then its ranks of the genes
+        up to `stop`; and a transposed tile of ranks for this stripe and for each later one.
+    """
+    source = Source(*source)
+    height = stop - start
+    ranks = np.empty((height, source.genes), np.uint16 if source.genes < 2**16 else np.uint32)
+    degrees, tied = np.empty(height), np.empty(height, np.int64)
+    for top in range(0, height, block_rows):
+        block = source.associations(np.arange(start + top, min(start + top + block_rows, stop)))
+        for rows in chunks(block):
+            part, first = block[rows], top + rows.start
+            here = slice(first, first + len(part))
+            source.strengths(part, start + first)
+            degrees[here] = part.sum(axis=1)
+            rank_partners(part, start + first, ranks[here], tied[here])
+        del block, part
+    np.fill_diagonal(ranks[:, start:], 0)
+    tiles = []
+    for left in range(start, source.genes, height):
+        tiles.append(np.empty((min(height, source.genes - left), height), ranks.dtype))
+        _transpose(ranks, left, tiles[-1])
+    return degrees, tied, Kept(ranks[:, :stop].copy()), *map(Kept, tiles)
+
+
+@kernel
+def _transpose(ranks: Any, left: int, tile: Any) -> None:
+    for top in range(0, len(ranks) - 3, 4):
+        a, b, c, d = (
+            ranks[top, left:],
+            ranks[top + 1, left:],
+            ranks[top + 2, left:],
+            ranks[top + 3, left:],
+        )
+        for j in range(len(tile)):
+            out = tile[j, top:]
+            out[0], out[1], out[2], out[3] = a[j], b[j], c[j], d[j]
+    for top in range(len(ranks) // 4 * 4, len(ranks)):
+        for j in range(len(tile)):
+            tile[j, top] = ranks[top, left + j]
+
+
+@shard
+def count_stripe(
+    counting: Any, start: int, own: Kept, tiles: list[Kept], labels: Kept
+) -> tuple[Any, Any, Any]:
+    """Meet a stripe's ranks of the genes up to it with those genes' ranks of the stripe.
+
+    Returns:
+        The scored pairs by (bin, label); those that touch each group by (group, class, label); and
+        the pairs that could be in the network.
+    """
+    counting = Counting(*counting)
+    ranks, positive = own.get(), np.unpackbits(labels.get().view(np.uint8), 1, bitorder="little")
+    groups, classes = counting.groups, counting.classes
+    totals = np.zeros(2 * len(classes), np.int64)
+    reached = int(groups[: start + len(positive)].max(initial=-1)) + 1 if len(positive) else 0
+    touching = np.zeros((reached, 2 * int(classes[-1]) + 2), np.uint32)
+    edges, left = Edges(counting.names, counting.hrr, counting.top_k), 0
+    found = np.empty((0, 4), np.int32)
+    for kept in tiles:
+        tile = kept.get()
+        if len(found) < tile.size:
+            found = np.empty((tile.size, 4), np.int32)
+        work = np.empty((2, tile.shape[1]), np.uint32)
+        count = _count(
+            ranks, tile, start, left, positive, groups, classes, counting.hrr,
+            int(np.ceil(counting.farthest)), work, totals, touching, found,
+        )  # fmt: skip
+        edges.add(found[:count].copy())
+        left += tile.shape[1]
+    return totals, touching, edges.gathered()
+
+
+@kernel
+def _count(
+    ranks: Any,
+    tile: Any,
+    top: int,
+    left: int,
+    positive: Any,
+    groups: Any,
+    classes: Any,
+    hrr: bool,
+    farthest: int,
+    work: Any,
+    totals: Any,
+    touching: Any,
+    found: Any,
+) -> int:
+    bins, near, count = work[0], work[1], 0
+    for k in range(len(ranks)):
+        width = min(tile.shape[1], top + k - left)
+        own, other = ranks[k, left:], tile[k]
+        if hrr:
+            for j in range(width):
+                bins[j] = max(own[j], other[j])
+        else:
+            for j in range(width):
+                product = np.float64(np.int32(own[j])) * np.float64(np.int32(other[j]))
+                bins[j] = np.int32(np.ceil(np.sqrt(product)))
+        close = np.uint64(0)
+        for j in range(width):
+            near[close] = j
+            close += np.uint64(bins[j] <= farthest)
+        for place in range(close):
+            j, edge = near[place], found[count]
+            edge[0], edge[1], edge[2], edge[3] = top + k, left + j, own[j], other[j]
+            count += 1
+        if k >= len(positive):  # The genes that are not scored come last.
+            continue
+        labels = positive[k, left:]
+        for j in range(width):
+            totals[np.uint64(2 * bins[j] + labels[j])] += 1
+        if len(touching):
+            group, partners = groups[top + k], groups[left:]
+            histogram = touching[group]
+            for j in range(width):
+                cell = np.uint64(2 * classes[bins[j]] + labels[j])
+                histogram[cell] += 1
+                if partners[j] != group:
+                    touching[np.uint64(partners[j]), cell] += 1
+    return count

@@ -1,0 +1,210 @@
+"""Gene sets: GMT, GAF, two columns, or a 0/1 matrix. And pairs of genes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from regweave.contract import terms
+from regweave.contract.analysis import Kind
+from regweave.contract.data import Table
+from regweave.contract.errors import counted, some
+from regweave.contract.options import ReadOptions
+from regweave.formats._edges import is_edge_header
+from regweave.formats._grid import Grid, Row
+from regweave.formats._load import load
+from regweave.formats._matrix import read_matrix
+from regweave.formats._numbers import any_number, is_value, looks_numeric
+from regweave.formats._records import content_rows, read_records
+from regweave.formats._source import Source
+from regweave.formats._words import heads_names
+from regweave.formats._workbook import is_workbook
+
+_ID = re.compile(r"[A-Za-z]+:\d+")
+_ID_LIST = re.compile(rf"{_ID.pattern}(\s*[,;| ]\s*{_ID.pattern})+[,;]?")
+_ASPECTS = frozenset("PFC")
+_TRUTHS = {"true": "1", "wahr": "1", "false": "0", "falsch": "0"}
+_NO_TERM = frozenset({"NA", "N/A", "#N/A", "NaN", "-"})
+
+
+def read_gene_sets(source: Source, options: ReadOptions) -> Table:
+    """Read each gene's terms, in whichever form the file has them."""
+    # Names of sets hold spaces and commas, and a line may have any number of fields.
+    has_tabs = not is_workbook(source) and b"\t" in source.content[:1_000_000]
+    grid = load(source, options.worksheet, "\t" if has_tabs else "\t;, ")
+    if grid.head[0].get(0).startswith(("format-version:", "[Term]")):
+        raise grid.error("it is an ontology. Give it as --ontology, beside a GAF.", "WRONG_KIND")
+    if (left := _gaf_margin(grid)) is not None:
+        return _read_gaf(grid, left)
+    if source.suffix == ".gmt":
+        return _read_gmt(grid)
+    body = grid.head[grid.titles + 1 :]
+    if body and _holds_flags(grid.head[grid.titles], body):
+        return _read_flags(grid, options)
+    table = _read_columns(grid, options)
+    return _read_gmt(grid) if table is None else table
+
+
+def _gaf_margin(grid: Grid) -> int | None:
+    """If the rows are those of GAF, how many columns come before them."""
+    for row in grid.head[:10]:
+        for left in range(3):
+            if _ID.fullmatch(row.get(left + 4)) and row.get(left + 8) in _ASPECTS:
+                return left if row.extent > left + 11 else None
+    return None
+
+
+def _read_gaf(grid: Grid, left: int) -> Table:
+    kept: list[tuple[str, ...]] = []
+    negated = unknown = 0
+    for row in grid.rows():
+        cells = [cell.strip() for cell in row.cells[left : left + 11]]
+        if len(cells) < 11 or cells[8] not in _ASPECTS or not _ID.fullmatch(cells[4]):
+            is_heading = not (kept or negated or unknown or any(map(_ID.fullmatch, cells)))
+            if is_heading or row.texts[0].startswith(("!", "#")):
+                continue
+            raise grid.error(
+                f"{grid.place(row.line)} is not a row of GAF, which has a term in field 5 and P, F "
+                "or C in field 9. The file may be cut short.",
+                line=row.line,
+            )
+        if "NOT" in cells[3].upper().split("|"):
+            negated += 1
+        elif (evidence := cells[6].upper()) == "ND":
+            unknown += 1
+        else:
+            gene = grid.name(cells[2] or cells[1])
+            kept.append((gene, cells[4], cells[1], cells[10], evidence, cells[8]))
+    if not kept:
+        raise grid.error("it has only NOT and ND rows, which give no membership.", "EMPTY_INPUT")
+    notices = [f"Left out the GAF's {negated:,} NOT and {unknown:,} ND rows."]
+    columns = dict(zip(terms.GAF_COLUMNS, zip(*kept, strict=True), strict=True))
+    return terms.gene_sets(columns, notices if negated or unknown else [])
+
+
+def _read_gmt(grid: Grid) -> Table:
+    sets: dict[str, list[str]] = {}
+    rows = content_rows(grid)
+    left = min(row.margin for row in rows[:1000] if len(row.texts) > 1 or row is rows[-1])
+    for row in rows:
+        name, genes = grid.name(row.get(left)), list(map(grid.name, row.cells[left + 2 :]))
+        if not name and any(genes):
+            raise grid.error(f"{grid.place(row.line)} has genes, but no name.", "EMPTY_NAME")
+        if name in sets and any(genes) and set(filter(None, genes)) != set(sets[name]):
+            raise grid.error(
+                f"{name} names two different sets, the second on {grid.place(row.line)}. Give each "
+                "its own name. A table of genes and terms needs the headings gene and term.",
+                "DUPLICATE_NAMES",
+                names=name,
+            )
+        sets.setdefault(name, list(dict.fromkeys(filter(None, genes))))
+    empty = [name for name, genes in sets.items() if name and not genes]
+    if not any(sets.values()):
+        raise grid.error(
+            "no set has a gene. In GMT a line is a name, a description and the genes. A table "
+            "needs a column of genes and one of terms.",
+            "EMPTY_INPUT",
+        )
+    columns = {
+        "gene": [gene for genes in sets.values() for gene in genes],
+        "term": [name for name, genes in sets.items() for _ in genes],
+    }
+    notice = f"Dropped {counted(len(empty), 'set')} without genes: {some(empty)}."
+    return terms.gene_sets(columns, [notice] if empty else [])
+
+
+def _holds_flags(header: Row, body: list[Row]) -> bool:
+    """Whether the rows are names and then numbers. One column of those may number the terms."""
+    cells = [_TRUTHS.get(cell.lower(), cell) for row in body[:20] for cell in row.texts[1:200]]
+    numbers = [any_number(cell) for cell in cells if looks_numeric(cell)]
+    if len(body[0].texts) > 3:
+        is_even = len({row.extent for row in body}) <= 2
+        return 2 * sum(number in (0, 1) for number in numbers) > len(cells) or (
+            is_even and len(numbers) > 0.9 * len(cells) and any(n % 1 for n in numbers)
+        )
+    if any(map(terms.heads_terms, header.texts)) or not all(map(is_value, cells)):
+        return False
+    return len(body[0].texts) == 3 or {any_number(row.texts[-1]) for row in body} <= {0, 1}
+
+
+def _read_flags(grid: Grid, options: ReadOptions) -> Table:
+    def numbered() -> Iterator[Row]:
+        for line, cells in grid.rows():
+            yield Row(line, [_TRUTHS.get(cell.strip().lower(), cell) for cell in cells])
+
+    is_worded = any(cell.lower() in _TRUTHS for cell in grid.head[-1].texts[1:])
+    flags = replace(grid, rows=numbered, lines=None) if is_worded else grid
+    return terms.from_flags(read_matrix(flags, Kind.MATRIX, options))
+
+
+def _heads_columns(row: Row) -> bool:
+    if any(map(_ID.fullmatch, row.texts)) or len(row.texts) > 12:
+        return False
+    named = (terms.heads_terms, terms.heads_genes, heads_names)
+    return any(heads(cell) for heads in named for cell in row.texts) or row.texts == ["V1", "V2"]
+
+
+def _read_columns(grid: Grid, options: ReadOptions) -> Table | None:
+    """A column of genes and one of terms, or None if the rows are sets."""
+    if max(row.extent for row in grid.head) > 30:
+        return None
+    records = read_records(grid, content_rows(grid), _heads_columns, options.header)
+    columns = records.without_row_numbers(2)
+    if records.header and len(columns) > 2 and not columns[0].label:
+        columns = columns[1:]  # R's row names.
+    if not records.rows:
+        raise grid.error("it has no data.", "EMPTY_INPUT")
+    first_row = [next(filter(None, column.cells), "") for column in columns]
+    if len(columns) > 2 and not records.header and not any(map(_ID.fullmatch, first_row[1:2])):
+        return None
+    found = terms.gene_and_term([column.label for column in columns], first_row)
+    if found is None:
+        raise grid.error(
+            "it needs a column of genes and one of terms, with the headings gene and term if there "
+            "are others. Or give GMT, GAF or a 0/1 matrix.",
+            "NO_SUCH_COLUMN",
+        )
+    genes, cells = (columns[k].cells for k in found)
+    if not records.header:  # A gene's terms may fill the rest of its row.
+        rest = [c.cells for c in columns[2:] if all(_ID.fullmatch(x) for x in c.cells if x)]
+        cells = [",".join(filter(None, row)) for row in zip(cells, *rest, strict=True)]
+    listed = {
+        cell: _ID.findall(cell) if _ID_LIST.fullmatch(cell) else [cell] * (cell not in _NO_TERM)
+        for cell in set(cells)
+    }
+    pairs = dict.fromkeys(
+        (g, term) for g, c in zip(genes, cells, strict=True) for term in listed[c]
+    )
+    return terms.gene_sets({"gene": [p[0] for p in pairs], "term": [p[1] for p in pairs]})
+
+
+def read_pairs(source: Source, options: ReadOptions) -> Table:
+    """Read two columns of genes, and perhaps a third with their number of shared terms."""
+    grid = load(source, options.worksheet)
+    rows = content_rows(grid)
+
+    def is_header(row: Row) -> bool:
+        counts_below = len(row.texts) > 2 and looks_numeric(rows[-1].texts[-1])
+        is_named = is_edge_header(row) or any(map(heads_names, row.texts))
+        return is_named or (counts_below and not is_value(row.texts[-1]))
+
+    records = read_records(grid, rows, is_header, options.header)
+    columns = records.without_row_numbers(2)
+    if records.header and len(columns) > 2 and not columns[0].label:
+        columns = columns[1:]  # R's row names.
+    counts = [column for column in columns[2:] if column.word.startswith(("shared", "count"))]
+    columns = [*columns[:2], *(counts[:1] or columns[2:])]
+    cells = {k: column.cells for k, column in enumerate(columns)}
+    if 2 in cells:
+        numbers = {
+            cell: any_number(cell) if looks_numeric(cell) else cell for cell in set(cells[2])
+        }
+        cells[2] = [numbers[cell] for cell in cells[2]]  # type: ignore[misc]
+    table = terms.as_pairs(pd.DataFrame(cells, dtype=object))
+    if table is None:
+        raise grid.error(
+            "pairs need two columns of genes, and perhaps a third, called shared, with their "
+            "number of shared terms."
+        )
+    return table

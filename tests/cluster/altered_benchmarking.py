@@ -1,0 +1,20 @@
+"""The regweave command with small shards, and a store that loses the first tile it is given."""
+
+from regweave.benchmarking import _scoring
+from regweave.cli.main import main
+from regweave.runtime import engine_workers
+from regweave.runtime.store import Store
+
+engine_workers.SHARD_SECONDS, _scoring._WHOLE_SECONDS = 0.004, 0.01
+put, lost = Store.put, []
+
+
+def put_or_lose(store, key, *rest):
+    if key.endswith(".kept") and not lost:
+        lost.append(key)
+    else:
+        put(store, key, *rest)
+
+
+Store.put = put_or_lose
+main()
