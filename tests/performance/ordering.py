@@ -1,4 +1,4 @@
-"""Ordering: speed beside gradient descent, accuracy beside a PCA angle, and the verdict's errors."""
+"""Ordering: speed beside gradient descent, accuracy beside a PCA angle, and false verdicts."""
 
 import os
 from collections import Counter

@@ -10,7 +10,6 @@ _MOST_ROWS = 20
 _PAPERS = [
     "Anafi RC, Francey LJ, Hogenesch JB, Kim J (2017). CYCLOPS reveals human transcriptional "
     "rhythms in health and disease. PNAS 114:5312–5317.",
-    "Cornelissen G (2014). Cosinor-based rhythmometry. Theor Biol Med Model 11:16.",
 ]
 _ORIGINS = {
     "hours": "Origin and direction were set by the known hours, which did not enter the fit.",
@@ -140,7 +139,8 @@ def _methods(result: Result) -> str:
     words = [
         "Genes with few counts were removed, and counts were divided by size factors."
         * (summary["input_scale"] == "counts"),
-        f"Seed genes were capped at their {filters['blunt']:g} quantile at both ends, and "
+        f"{'Outliers in the seed genes' if summary['method'] == 'ring' else 'Seed genes'} were "
+        f"capped at their {filters['blunt']:g} quantile at both ends, and "
         f"{summary['seeds']:,} passed the filters (mean above {filters['min_mean']:g}, coefficient "
         f"of variation above {filters['min_cv']:g}"
         + (f" and below {filters['max_cv']:g})." if filters["max_cv"] else ")."),
@@ -157,7 +157,7 @@ def _methods(result: Result) -> str:
         f"The cycle was tested against {options['backgrounds']:,} permuted backgrounds."
         * bool(options["backgrounds"]),
         _ORIGINS[summary["alignment"]["anchor"]],
-        "Each gene was tested by cosinor regression on the phases (Cornelissen, 2014), with "
+        "Each gene was tested by cosinor regression on the phases, with "
         f"Benjamini–Hochberg correction. Seeds were tested in {options['n_folds']} folds, each "
         "against an ordering made without it.",
     ]
@@ -185,5 +185,5 @@ def phase_page(result: Result) -> Page:
         trust=[*_known_hours(result, figures), *_sheet(figures)],
         methods=f"Samples were given a phase from {counted(summary['seeds'], 'seed gene')} by a "
         f"{summary['method']} model that had been fitted beforehand (regweave {result.version}).",
-        papers=_PAPERS[:1],
+        papers=_PAPERS,
     )

@@ -106,14 +106,10 @@ class Figures:
         """Each sample is drawn the short way from the diagonal, so some lie beyond the day."""
         period, errors = self.axis.high, self._samples["error_hours"].to_numpy()
         known = np.round(self._times - errors, 6) % period
-        reach = max(np.nanmax(np.abs(errors)) * 1.1, period / 20)
+        span = Axis.around("", known + errors, 0, period)
         ticks = {t: f"{t % period:g}" for t in np.arange(-2, 7) * period / 4}
-        up = Axis(
-            "predicted hour",
-            -reach,
-            period + reach,
-            {t: text for t, text in ticks.items() if -reach <= t <= period + reach},
-        )
+        shown = {t: text for t, text in ticks.items() if span.low <= t <= span.high}
+        up = Axis("predicted hour", span.low, span.high, shown)
         panel = Chart("", Axis("known hour", 0, period, self.axis.ticks), up, (340, 340))
         panel.line([0, period], [0, period], GREY, dashed=True)
         panel.points(known, known + errors)

@@ -14,6 +14,8 @@ SYMBOL_COLUMNS = (
     "externalgenename", "featurename", "prgenesymbol", "name", "gene",
 )  # fmt: skip
 _ID_COLUMN = re.compile(r"(.*ids?|entrez.*|ensembl.*|probe.*|alias|locus.*|accession|description)")
+_UNNAMED = ("NA", "N/A", "#N/A", "NaN", "NULL", "null", "---", "-", ".")
+"""In an annotation, these name no gene. The fly's genes na and nan are in lower case."""
 _VERSION = re.compile(r"\.\d+$")
 _LOOKS_LIKE_ID = re.compile(r"ENS[A-Z]*\d{6}|AT[1-5CM]G\d{5}|FBgn|WBGene|\d+$|.*_at$|ILMN_", re.I)
 
@@ -119,7 +121,10 @@ class Genes:
     def __init__(self, genes: Table, id_map: Table | None, notes: Notes) -> None:
         self._genes, self._notes = genes, notes
         names = list(genes.index)
-        columns = {plain(str(label)): column.tolist() for label, column in genes.items()}
+        columns = {
+            plain(str(label)): column.where(~column.isin(_UNNAMED), "").tolist()
+            for label, column in genes.items()
+        }
         symbol = next((label for label in SYMBOL_COLUMNS if label in columns), None)
         self.symbols: list[str] = columns[symbol] if symbol else [""] * len(names)
         """Each gene's symbol, or empty text."""

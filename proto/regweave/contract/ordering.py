@@ -94,7 +94,10 @@ class OrderOptions(PhaseOptions):
         choices=("microarray",),
     )
     blunt: float | None = option(
-        None, "Cap each seed at this quantile, at both ends. By default, 0.975.", bounds=(0.6, 1)
+        None,
+        "Cap each seed at this quantile, at both ends; for ring, only its outliers. By default, "
+        "0.975.",
+        bounds=(0.6, 1),
     )
     min_mean: float | None = option(
         None, "A seed's mean must be above this.", bounds=(0, 10**12), aliases=("--minmean",)

@@ -14,7 +14,7 @@ from regweave.contract.result import Notes
 from regweave.contract.samples import as_numbers, is_blank
 from regweave.contract.times import parse_times
 from regweave.ordering._circle import TURN, Turn, best_turn, difference
-from regweave.ordering._clock import clock_genes, clock_named
+from regweave.ordering._clock import clock_named, clock_peaks
 
 _FEWEST_PAIRS = 3
 _UNITS = {"rad": ("rad",), "hours": ("hour", "hr", "zt", "(h)", "_h"), "degrees": ("deg", "°")}
@@ -60,7 +60,7 @@ class Anchor:
             notes.say("The known hours align the result, so the acrophases are not used.")
             return
         if clock := clock_named(table):
-            peaks = {genes.spelling(g.names): g.peak_hour * TURN / 24 for g in clock_genes(clock)}
+            peaks = clock_peaks(clock, genes)
         else:
             peaks = _read_peaks(table, self._period, notes)
         found = genes.match(list(peaks), "the acrophases")

@@ -1,13 +1,14 @@
 """The core clock genes of human and mouse.
 
-Peaks are the usual ones across mouse organs (Zhang et al. 2014, PNAS 111:16219), to the half hour.
-Human tissues keep the same order (Ruben et al. 2018, Sci Transl Med 10:eaat8806).
+The peaks are the mouse's usual ones, which CYCLOPS 2.0 also aligns to, to the half hour.
 """
 
 from typing import NamedTuple
 
 from regweave.contract.data import Table
+from regweave.contract.names import Genes
 from regweave.contract.ordering import CLOCKS
+from regweave.ordering._circle import TURN
 
 # Mouse symbols, the number in the mouse and the human Ensembl id, and hours after Bmal1's peak.
 _GENES = (
@@ -43,6 +44,11 @@ def clock_genes(name: str) -> list[ClockGene]:
     if name == "clock-mouse":
         return [ClockGene((*s.split(), f"ENSMUSG{n:011}"), hour) for s, n, _, hour in _GENES]
     return [ClockGene((*s.upper().split(), f"ENSG{n:011}"), hour) for s, _, n, hour in _GENES]
+
+
+def clock_peaks(name: str, genes: Genes) -> dict[str, float]:
+    """Each clock gene's peak in radians, under the name that a matrix knows it by."""
+    return {genes.spelling(gene.names): gene.peak_hour * TURN / 24 for gene in clock_genes(name)}
 
 
 def clock_named(table: Table) -> str | None:

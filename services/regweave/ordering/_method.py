@@ -21,13 +21,19 @@ class Fit(NamedTuple):
 
 
 class Method(ABC):
-    """A way to order samples, for one design: a row of ones, and a row for each covariate."""
+    """A way to order samples.
+
+    Args:
+        design: A row of ones, and a row for each covariate.
+        peaks: Where each seed is expected to peak, or NaN.
+        options: The job's.
+    """
 
     WAVES: tuple[str, ...] = ("cos", "sin")
     """The names of the weights that come before those of any factors."""
 
-    def __init__(self, design: Floats, options: OrderOptions) -> None:
-        self.design, self.options = design, options
+    def __init__(self, design: Floats, peaks: Floats, options: OrderOptions) -> None:
+        self.design, self.peaks, self.options = design, peaks, options
 
     @staticmethod
     @abstractmethod

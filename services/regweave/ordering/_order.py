@@ -85,7 +85,7 @@ def order(
     matrix, columns = samples.matrix, samples.columns
     genes = Genes(matrix.genes, inputs.get("id_map"), notes)
     listed = listed_names(inputs["seeds"], genes)
-    found = genes.find(listed, "the seeds", matrix.samples)
+    found = genes.find(list(listed), "the seeds", matrix.samples)
     if len(columns) < _FEWEST_SAMPLES:
         raise InputError(
             f"An ordering needs at least {_FEWEST_SAMPLES} samples, and there are {len(columns)}.",
@@ -95,7 +95,7 @@ def order(
     independent = independent_rows(all_terms := design_of(samples.sheet, terms), terms)
     design = all_terms[independent]
     linear = on_linear_scale(matrix, settings.input_scale, notes)
-    kept = select(linear, columns, {k: found.get(k, []) for k in listed}, design, settings, notes)
+    kept = select(linear, columns, listed, found, design, settings, notes)
     anchor = Anchor(samples.hours if settings.hours else None, settings.period)
     if "acrophases" in inputs:
         anchor.add_peaks(inputs["acrophases"], genes, notes)

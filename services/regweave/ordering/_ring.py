@@ -5,6 +5,7 @@ then adds harmonics and factors. From a cold start, those would bend to any grou
 """
 
 import math
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -21,7 +22,9 @@ from regweave.ordering._method import Fit, Method
 _COARSE, _FINE = 48, 720
 _TOLERANCE = 1e-4
 _DECISIVE = 10.0
-"""A log Bayes factor that the model's own misfit is unlikely to explain."""
+"""A log Bayes factor that plainly favours a ring."""
+_HOPELESS = -0.5
+"""One, for each sample, that is too low to blame on the shapes of real waves."""
 _MOST_OVERTONE = 0.3
 """A second harmonic with more than this share of the first's power is no shape of a wave."""
 
@@ -62,8 +65,8 @@ class Ring(Method):
 
     WAVES = ("cos", "sin", "cos2", "sin2")
 
-    def __init__(self, design: Floats, options: OrderOptions) -> None:
-        super().__init__(design, options)
+    def __init__(self, design: Floats, peaks: Floats, options: OrderOptions) -> None:
+        super().__init__(design, peaks, options)
         self._basis, self._count = basis_of(design), design.shape[1]
         self._padded_basis, self._mask = padded(self._basis), padded(design[:1])
 
@@ -113,16 +116,23 @@ class Ring(Method):
         start = parts.scores[: 2 + self._factors(_PLAIN, parts)] * math.sqrt(self._count)
         return self._em(data, start, 0, _PLAIN.iterations).evidence
 
+    def _starts(self, parts: Components) -> Iterator[Floats]:
+        """Two coordinates for each sample: from the expected peaks, and pairs of components."""
+        if not np.isnan(self.peaks).any():
+            directions = np.linalg.lstsq(_waves(self.peaks, 1).T, parts.loadings)[0]
+            yield directions @ parts.scores
+        for first in range(min(3, len(parts.scores) - 1)):
+            yield parts.scores[first : first + 2]
+
     def _find(self, data: Floats, parts: Components, baseline: float) -> _State:
-        """The ring from the first two components, unless it is plainly none and a later one is.
+        """The ring from the first start, unless it is plainly none and a later one plainly is.
 
         The best of several starts would not do: groups of samples, such as organs, often win.
         """
-        states = []
-        for first in range(min(3, len(parts.scores) - 1)):
-            phases = np.arctan2(parts.scores[first + 1], parts.scores[first])
-            states.append(state := self._from_phases(data, parts, phases, _PLAIN))
-            needed = baseline + (_DECISIVE if first else -_DECISIVE)
+        states: list[_State] = []
+        for x, y in self._starts(parts):
+            needed = baseline + (_DECISIVE if states else _HOPELESS * self._count)
+            states.append(state := self._from_phases(data, parts, np.arctan2(y, x), _PLAIN))
             if state.evidence > needed and clustering(state.phases) <= CLUSTERED:
                 return state
         return states[0]

@@ -14,7 +14,7 @@ from regweave.contract.names import Genes
 from regweave.contract.ordering import OrderOptions
 from regweave.contract.result import Notes
 from regweave.contract.scale import LinearMatrix
-from regweave.ordering._clock import clock_genes, clock_named
+from regweave.ordering._clock import clock_named, clock_peaks
 from regweave.ordering._components import without
 
 FEWEST_SEEDS = 3
@@ -37,15 +37,17 @@ class Seeds:
     """Blunted and linear."""
     folds: Indices
     """The fold of each. The probes of one gene share a fold."""
+    peaks: Floats
+    """In radians: where a built-in seed usually peaks, and NaN for any other."""
     table: Table
     """`gene, kept, reason` for every seed that was named."""
 
 
-def listed_names(seeds: Table, genes: Genes) -> list[str]:
-    """The names in a list. Each gene of a built-in one goes by the name that the matrix knows."""
+def listed_names(seeds: Table, genes: Genes) -> dict[str, float]:
+    """The names in a list, each with its usual peak or NaN."""
     if clock := clock_named(seeds):
-        return [genes.spelling(gene.names) for gene in clock_genes(clock)]
-    return list(dict.fromkeys(genes.separated(seeds["gene"])))
+        return clock_peaks(clock, genes)
+    return dict.fromkeys(genes.separated(seeds["gene"]), math.nan)
 
 
 def blunted(values: Floats, quantile: float) -> Floats:
@@ -55,21 +57,36 @@ def blunted(values: Floats, quantile: float) -> Floats:
     return np.clip(values, ordered[:, [cut]], ordered[:, [count - 1 - cut]])
 
 
+def _sparing(values: Floats, capped: Floats) -> Floats:
+    """Cap only outliers: values whose logs are over two interquartile ranges past a quartile.
+
+    Capping every gene's extremes rounds off any cloud of samples, which then passes for a ring.
+    """
+    offset = 0.01 * capped.mean(axis=1, keepdims=True)
+    lower, upper = np.quantile(values + offset, [0.25, 0.75], axis=1, keepdims=True)
+    reach = (upper / lower) ** 2
+    low = np.minimum(capped.min(axis=1, keepdims=True), lower / reach - offset)
+    high = np.maximum(capped.max(axis=1, keepdims=True), upper * reach - offset)
+    spared: Floats = np.clip(values, low, high)
+    return spared
+
+
 def select(
     linear: LinearMatrix,
     columns: Indices,
+    peaks: Mapping[str, float],
     found: Mapping[str, list[int]],
     design: Floats,
     options: OrderOptions,
     notes: Notes,
 ) -> Seeds:
-    """Filter the rows that `found` gives for each listed name."""
+    """Filter the rows that were found for the names of `listed_names`."""
     names, filters = linear.matrix.genes.index, options.filters
     listed = {row: name for name in sorted(found, reverse=True) for row in found[name]}
     rows = np.array(sorted(listed, key=lambda row: names[row]))
-    values = np.concatenate(list(linear.blocks(rows, columns)))
-    incomplete = np.isnan(values).any(axis=1)
-    values = blunted(np.nan_to_num(values), filters.blunt)
+    given = np.concatenate(list(linear.blocks(rows, columns)))
+    incomplete = np.isnan(given).any(axis=1)
+    values = blunted(np.nan_to_num(given), filters.blunt)
     means, spread = values.mean(axis=1), values.std(axis=1, ddof=1)
     floor = max(filters.min_mean, _highest_mean_past(options.max_seeds, linear, columns))
     is_covariate = without(design, values).std(axis=1) <= 1e-7 * spread
@@ -85,15 +102,17 @@ def select(
     )
     by_row = dict(zip(rows.tolist(), reasons.tolist(), strict=True))
     outcome: dict[str, str] = {}
-    for name, own in found.items():
-        outcome |= {names[row]: by_row[row] for row in own} or {name: "absent"}
+    for name in peaks:
+        outcome |= {names[row]: by_row[row] for row in found.get(name, ())} or {name: "absent"}
     kept = reasons == ""
     _report(int(kept.sum()), Counter(outcome.values()), notes)
 
-    _, groups = np.unique([listed[row] for row in rows[kept]], return_inverse=True)
+    kept_names = [listed[row] for row in rows[kept]]
+    folds = np.unique(kept_names, return_inverse=True)[1] % options.n_folds
     table = pd.DataFrame({"gene": outcome.keys(), "reason": outcome.values()}, dtype=object)
     table.insert(1, "kept", table["reason"] == "")
-    return Seeds(rows[kept], values[kept], groups % options.n_folds, table)
+    values = _sparing(given[kept], values[kept]) if options.method == "ring" else values[kept]
+    return Seeds(rows[kept], values, folds, np.array([peaks[k] for k in kept_names]), table)
 
 
 def _highest_mean_past(rank: int, linear: LinearMatrix, columns: Indices) -> float:

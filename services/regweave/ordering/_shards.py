@@ -20,9 +20,9 @@ METHODS: dict[str, type[Method]] = {"ring": Ring, "cyclops": Cyclops}
 _FIT, _FOLD, _BACKGROUND = range(3)
 
 
-def _method(design: Floats, settings: dict[str, Any]) -> Method:
+def _method(design: Floats, peaks: Floats, settings: dict[str, Any]) -> Method:
     options = OrderOptions.of(settings)
-    return METHODS[options.method](design, options)
+    return METHODS[options.method](design, peaks, options)
 
 
 def _random(method: Method, stage: int, unit: int) -> np.random.Generator:
@@ -31,9 +31,11 @@ def _random(method: Method, stage: int, unit: int) -> np.random.Generator:
 
 
 @shard
-def fit_all(features: Floats, design: Floats, settings: dict[str, Any]) -> tuple[Floats, ...]:
+def fit_all(
+    features: Floats, design: Floats, peaks: Floats, settings: dict[str, Any]
+) -> tuple[Floats, ...]:
     """The score, k and four ratios of smoothness; the places; the components; and the fit."""
-    method = _method(design, settings)
+    method = _method(design, peaks, settings)
     components = method.decompose(features)
     fit, score = method.fit(features, components, _random(method, _FIT, 0))
     places = method.place(features - fit.effects @ design, fit)
@@ -48,10 +50,15 @@ def fit_all(features: Floats, design: Floats, settings: dict[str, Any]) -> tuple
 
 @shard
 def fit_without(
-    features: Floats, design: Floats, settings: dict[str, Any], fold: int, left_out: Mask
+    features: Floats,
+    design: Floats,
+    peaks: Floats,
+    settings: dict[str, Any],
+    fold: int,
+    left_out: Mask,
 ) -> tuple[Floats]:
     """The phases from the other seeds, or NaN if those hold no circle."""
-    method, features = _method(design, settings), features[~left_out]
+    method, features = _method(design, peaks[~left_out], settings), features[~left_out]
     try:
         components = method.decompose(features)
     except InputError:
@@ -65,12 +72,13 @@ def score_backgrounds(
     loadings: Floats,
     scores: Floats,
     design: Floats,
+    peaks: Floats,
     settings: dict[str, Any],
     start: int,
     stop: int,
 ) -> tuple[Floats]:
     """The scores of a range of backgrounds."""
-    method = _method(design, settings)
+    method = _method(design, peaks, settings)
     rngs = [_random(method, _BACKGROUND, unit) for unit in range(start, stop)]
     return (np.array(method.backgrounds(Components(loadings, scores), rngs)),)
 

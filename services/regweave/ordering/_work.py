@@ -49,11 +49,12 @@ class Work:
         self._cost, self._workers, self._options = cost, workers, cost.options
         method = _shards.METHODS[self._options.method]
         self._features = workers.share(method.features(seeds.values, seeds.values.mean(axis=1)))
-        self._design, self._settings = workers.share(design), self._options.as_dict()
+        self._design = workers.share(design)
+        self._method = self._design, seeds.peaks, self._options.as_dict()
 
     def order(self) -> Ordering:
         """Fit all seeds."""
-        task = Task((self._features, self._design, self._settings), self._cost.fit)
+        task = Task((self._features, *self._method), self._cost.fit)
         [(figures, places, loadings, scores, *fit)] = self._workers.map(_shards.fit_all, [task])
         score, k, *ratios = figures.tolist()
         smoothness = dict(zip(_SMOOTHNESS, ratios, strict=True))
@@ -63,7 +64,7 @@ class Work:
         """The score of each background."""
         count, each = self._options.backgrounds, self._cost.background
         size = int(np.clip(TASK_SECONDS / each, 1, _MOST_BACKGROUNDS))
-        given = (*map(self._workers.share, ordering.components), self._design, self._settings)
+        given = (*map(self._workers.share, ordering.components), *self._method)
         ranges = [(start, min(start + size, count)) for start in range(0, count, size)]
         tasks = [Task((*given, start, stop), (stop - start) * each) for start, stop in ranges]
         done = self._workers.map(_shards.score_backgrounds, tasks)
@@ -71,7 +72,7 @@ class Work:
 
     def folds(self) -> list[tuple[Indices, Floats]]:
         """Each fold's rows, with the phases that the other seeds give, where they can."""
-        folds, given = self._seeds.folds, (self._features, self._design, self._settings)
+        folds, given = self._seeds.folds, (self._features, *self._method)
         usable = [k for k in np.unique(folds).tolist() if (folds != k).sum() >= FEWEST_SEEDS]
         tasks = [Task((*given, k, folds == k), self._cost.fit) for k in usable]
         return [
