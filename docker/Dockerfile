@@ -43,11 +43,21 @@ COPY --from=gateway-libraries /opt/regweave /opt/regweave
 COPY --from=package /opt/regweave /opt/regweave
 CMD ["serve", "gateway"]
 
-FROM installer AS inference-libraries
+FROM installer AS numerical-libraries
 RUN /opt/pip/bin/python install.py libraries --without jinja2
 
-FROM server AS inference
-COPY --from=inference-libraries /opt/regweave /opt/regweave
+FROM server AS numerical
+COPY --from=numerical-libraries /opt/regweave /opt/regweave
 COPY --from=package /opt/regweave /opt/regweave
+
+FROM numerical AS inference
 RUN /opt/regweave/bin/python /opt/image/kernels.py inference
 CMD ["serve", "inference"]
+
+FROM numerical AS ordering
+RUN /opt/regweave/bin/python /opt/image/kernels.py ordering
+CMD ["serve", "ordering"]
+
+FROM numerical AS benchmarking
+RUN /opt/regweave/bin/python /opt/image/kernels.py benchmarking
+CMD ["serve", "benchmarking"]

@@ -59,6 +59,20 @@ services:
     deploy:
       replicas: ${INFERENCE_REPLICAS:-1}
 
+  ordering:
+    <<: *service
+    image: ${ORDERING_IMAGE:-regweave-ordering}
+    build: {<<: *build, target: ordering}
+    deploy:
+      replicas: ${ORDERING_REPLICAS:-1}
+
+  benchmarking:
+    <<: *service
+    image: ${BENCHMARKING_IMAGE:-regweave-benchmarking}
+    build: {<<: *build, target: benchmarking}
+    deploy:
+      replicas: ${BENCHMARKING_REPLICAS:-1}
+
   postgres:
     <<: *container
     image: ${POSTGRES_IMAGE:-postgres:17-bookworm}

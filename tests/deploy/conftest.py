@@ -4,7 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from regweave.contract.catalog import SERVICES
 from tests.deploy import containers
+
+TARGETS = ("gateway", *SERVICES)
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +26,7 @@ def checkout(tmp_path_factory):
         containers.docker("build", "--file", folder / "docker/Dockerfile", *stages, folder)
         postgres = database.result()
     tag = secrets.token_hex(4)
-    built = {f"{n.upper()}_IMAGE": f"regweave-test-{n}:{tag}" for n in ("gateway", "inference")}
+    built = {f"{n.upper()}_IMAGE": f"regweave-test-{n}:{tag}" for n in TARGETS}
     yield folder, {"BASE_IMAGE": base, "POSTGRES_IMAGE": postgres, **built}
     containers.remove_images(built.values())
     shutil.rmtree(folder)
@@ -31,15 +34,20 @@ def checkout(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def new_cluster(checkout):
-    """Makes clusters that are not yet started. Leaving one's `with` block removes it."""
+    """Makes clusters that are not yet started, with inference as their only service by default.
+
+    Leaving one's `with` block removes it.
+    """
     folder, images = checkout
-    return lambda **settings: containers.Cluster(folder, **images | settings)
+    off = {f"{name.upper()}_REPLICAS": 0 for name in SERVICES if name != "inference"}
+    return lambda **settings: containers.Cluster(folder, **images | off | settings)
 
 
 @pytest.fixture(scope="session")
 def cluster(new_cluster):
     """Built and started by a first `up`."""
-    with new_cluster(REGWEAVE_WORKERS=1) as started:
+    on = {f"{name.upper()}_REPLICAS": 1 for name in SERVICES}
+    with new_cluster(REGWEAVE_WORKERS=1, **on) as started:
         started.greeting = started.up().stdout
         yield started
 
@@ -47,7 +55,4 @@ def cluster(new_cluster):
 @pytest.fixture(scope="session")
 def images(cluster):
     """The id of each target's image."""
-    return {
-        name: containers.inspect(cluster.containers(name)[0])["Image"]
-        for name in ("gateway", "inference")
-    }
+    return {name: containers.inspect(cluster.containers(name)[0])["Image"] for name in TARGETS}

@@ -1,4 +1,5 @@
 import json
+import shlex
 import stat
 from datetime import UTC, datetime
 from functools import cached_property
@@ -7,10 +8,12 @@ import grpc
 import pytest
 
 from regweave.client import Client
+from regweave.contract.catalog import SERVICES
 from regweave.contract.convert import accept
 from regweave.contract.inference import INFER
 from regweave.formats import write
 from regweave.inference.simulation import simulate
+from regweave.runtime.methods import example_of
 from regweave.v1 import artifacts_pb2, artifacts_pb2_grpc, jobs_pb2, jobs_pb2_grpc
 from tests.deploy.containers import docker, events, inspect, log_of, run
 from tests.support import ROOT, eventually, files_of, finish, regweave, start
@@ -105,6 +108,18 @@ def test_one_replica_gives_the_local_bytes_without_compiling(cluster, job, tmp_p
     job.start(cluster, tmp_path)
     job.check(replicas)
     assert "First run" not in log_of(replicas[0])
+
+
+@pytest.mark.parametrize("service", [name for name in SERVICES if name != "inference"])
+def test_a_services_example_gives_the_local_bytes_without_compiling(cluster, service, tmp_path):
+    regweave("example", service, "-o", tmp_path)
+    for command in example_of(service)(0)[1]:
+        *words, _, output = shlex.split(command)[1:]
+        here = start(*words, "-o", output, cwd=tmp_path)
+        regweave(*words, "-o", f"{output}.remote", cwd=tmp_path, env=cluster.env)
+        finish(here)
+        assert files_of(tmp_path / f"{output}.remote") == files_of(tmp_path / output)
+    assert "First run" not in log_of(cluster.containers(service)[0])
 
 
 def test_the_gateway_gives_outputs_as_files(cluster):

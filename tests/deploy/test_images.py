@@ -68,7 +68,7 @@ def test_libraries_have_their_pinned_versions(contents):
 
 
 def test_images_have_the_same_sources_with_bytecode(contents):
-    assert contents["gateway"]["code"] == contents["inference"]["code"]
+    assert len({found["code"] for found in contents.values()}) == 1
     for found in contents.values():
         assert set(found["has_bytecode"]) == {True}
 

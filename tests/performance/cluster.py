@@ -4,12 +4,13 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
 from regweave.inference.simulation import simulate
 from tests.cluster.cluster import FAULTS, Cluster
 from tests.cluster.programs import S3, Postgres
 from tests.performance import server
-from tests.performance.measure import command, cpu_seconds, show, timed
+from tests.performance.measure import Cost, command, cpu_seconds, show, timed
 from tests.support import finish, start, write_courses
 
 
@@ -26,29 +27,44 @@ def pids_of(cluster):
 
 
 def scaling(folder, fresh, postgres, s3):
-    courses = write_courses(folder / "minute.csv", genes=100, conditions=3, times=66)
-    local = command("infer", courses, "-o", folder / "out")
-    show("a job run locally", local.cpu, "CPU-s")
-    walls = []
-    for replicas in (1, 2):
-        with Cluster(folder / f"scaling{replicas}", fresh(), replicas) as cluster:
+    """The runs take turns, so that a change in the machine's speed falls on all alike."""
+    courses = folder / "minute.csv"
+    job = ["infer", courses, "-o", folder / "out"]
+    # The cost grows as the cube of the genes. Two small jobs show what makes 60 CPU-s here.
+    costs = [
+        command("infer", write_courses(courses, genes=genes, times=66), *job[2:]).cpu
+        for genes in (4, 4, 40)
+    ]
+    write_courses(courses, genes=round(40 * (59 / (costs[2] - costs[1])) ** (1 / 3)), times=66)
+
+    def on_cluster(replicas, turn):
+        with Cluster(folder / f"scaling{replicas}.{turn}", fresh(), replicas) as cluster:
             pids = [*pids_of(cluster), postgres.process.pid, s3.process.pid]
             before = total_cpu(pids)
-            cost = command("infer", courses, "-o", folder / "out", env=cluster.env)
-            cpu = total_cpu(pids) - before + cost.cpu
-            walls.append(cost.wall)
-    show("  two replicas against one", walls[0] / walls[1], "times", at_least=1.7)
-    show(
-        "  more CPU than locally, with the database and the store",
-        100 * (cpu / local.cpu - 1),
-        "%",
-        at_most=15,
-    )
+            cost = command(*job, env=cluster.env)
+            return Cost(cost.wall, total_cpu(pids) - before + cost.cpu)
+
+    turns = [(on_cluster(1, k), on_cluster(2, k), command(*job)) for k in range(3)]
+    show("a job run locally", median(local.cpu for _, _, local in turns), "CPU-s")
+    gains = [one.wall / two.wall for one, two, _ in turns]
+    extras = [100 * (two.cpu / local.cpu - 1) for _, two, local in turns]
+    for name, values, unit, target in (
+        ("two replicas against one", gains, "times", {"at_least": 1.7}),
+        ("more CPU than locally, in all", extras, "%", {"at_most": 15}),
+    ):
+        show(f"  {name} ({', '.join(f'{v:.3g}' for v in values)})", median(values), unit, **target)
+
+
+def uploads(folder, fresh, postgres):
+    shared = postgres.new_database() | {"REGWEAVE_STORE": str(folder / "volume")}
+    for name, settings in (("a shared folder", shared), ("S3", fresh())):
+        print(f"  a gateway with {name}:")
+        with Cluster(folder / name, settings, 0) as cluster:
+            server.upload(cluster.gateway, cluster.token)
 
 
 def load(folder, fresh, postgres):
     with Cluster(folder / "load", fresh(), 2) as cluster, cluster.client() as client:
-        server.upload(cluster.gateway, cluster.token)
         server.round_trip(client)
         before = total_cpu([postgres.process.pid])
         time.sleep(10)
@@ -150,6 +166,7 @@ def run(folder):
             return postgres.new_database() | s3.new_store()
 
         scaling(folder, fresh, postgres, s3)
+        uploads(folder, fresh, postgres)
         load(folder, fresh, postgres)
         many_shards(folder, fresh, postgres)
         recovery(folder, fresh, postgres, s3)

@@ -150,7 +150,7 @@ def test_a_later_format_is_refused(tmp_path):
 def test_the_gateway_imports_no_numerical_method():
     program = (
         "import sys, regweave.cli.main, regweave.runtime.server\n"
-        "heavy = {'regweave.inference', 'numba', 'scipy', 'pandas'}\n"
+        "heavy = {'regweave.inference', 'regweave.ordering', 'numba', 'scipy', 'pandas'}\n"
         "sys.exit(' '.join(heavy & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
