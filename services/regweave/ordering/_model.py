@@ -10,7 +10,7 @@ import pandas as pd
 from regweave.contract.data import Floats, Indices, Table
 from regweave.contract.errors import InputError
 from regweave.contract.ordering import Verdict
-from regweave.contract.samples import as_numbers
+from regweave.contract.samples import as_numbers, is_blank
 from regweave.contract.scale import LinearMatrix
 from regweave.ordering._circle import Turn
 from regweave.ordering._method import Fit
@@ -85,7 +85,7 @@ class Model:
             return values
 
         method, verdict = common("method"), Verdict(common("verdict"))
-        is_seed = ~np.isnan(as_numbers(table["mean"]))
+        is_seed = ~(is_blank(table["mean"]) & is_blank(table["noise"]))
         seeds = table[is_seed].sort_values("gene")
         table = pd.concat([seeds, table[~is_seed].sort_values("gene")])
         factors = [label for label in table.columns if label.startswith(_FACTOR)]

@@ -77,7 +77,7 @@ def choose_terms(sheet: Table, covariates: Sequence[str], notes: Notes) -> list[
             notes.say(f"Took {column} as a number. For groups, give --covariate {column}:category.")
             terms.append(Term(column))
         else:
-            _refuse_twins(column, levels)
+            _check_categories(cells, levels)
             notes.say(f"Took {column} as {len(levels):,} categories: {some(levels)}.")
             terms += [Term(column, level) for level in levels]
     if len(terms) > _MOST_TERMS:
@@ -124,15 +124,23 @@ def _not_numbers(cells: "pd.Series[str]", numbers: Floats, advice: str = "") -> 
     )
 
 
-def _refuse_twins(column: str, levels: list[str]) -> None:
+def _check_categories(cells: "pd.Series[str]", levels: list[str]) -> None:
     folded = pd.Index([level.casefold() for level in levels])
+    alone = cells[~cells.duplicated(keep=False)]
     if twins := np.array(levels)[folded.duplicated(keep=False)].tolist():
-        raise InputError(
-            f"The covariate {column} has categories that differ only in letter case: "
-            f"{some(twins)}. Spell them alike, or plainly differently.",
-            "BAD_COVARIATE",
-            column=column,
+        cause = f"differ only in letter case: {some(twins)}. Spell them alike, or plainly unlike"
+    elif len(alone):
+        cause = (
+            f"have one sample: {some(f'{level!r} ({name})' for name, level in alone.items())}. "
+            "Its effect would leave nothing to place that sample by. Correct, merge or drop them"
         )
+    else:
+        return
+    raise InputError(
+        f"The covariate {cells.name} has categories that {cause}.",
+        "BAD_COVARIATE",
+        column=cells.name,
+    )
 
 
 def design_of(sheet: Table, terms: Sequence[Term]) -> Floats:
