@@ -58,6 +58,9 @@ def main() -> None:
         except OSError as error:
             sys.exit(f"Error: TMPDIR must be a folder that this user can write to. {error}")
     os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(os.environ.get("TMPDIR", "/tmp"), "kernels")))
+    # A server in a container cannot see where its port is published, so Compose tells it.
+    if os.environ.get("GATEWAY_HOST", "").startswith(("127.", "[::1]")):
+        os.environ["REGWEAVE_PRIVATE_NETWORK"] = "true"
     command = str(Path(sys.executable).with_name("regweave"))
     os.execv(command, [command, *sys.argv[1:]])
 

@@ -44,6 +44,12 @@ def test_the_python_examples(run):
     assert "hypernetwork" in run([sys.executable, "-c"], program)
 
 
+def test_the_ordering_page(run):
+    assert "lie on a cycle" in run(["sh", "-ec"], "".join(blocks("docs/ordering.md", "sh")))
+    program = "import os; os.chdir('day')\n" + "".join(blocks("docs/ordering.md", "python"))
+    assert run([sys.executable, "-c"], program).startswith("cycle")
+
+
 @pytest.mark.cluster
 def test_the_grpcurl_example(run, tmp_path):
     run(["bash", "-eo", "pipefail", "-c"], "".join(blocks("docs/api.md", "sh")))

@@ -47,8 +47,9 @@ services:
     environment:
       <<: *settings
       REGWEAVE_LISTEN: 0.0.0.0:50051
-      # True of loopback. ./up publishes no other address without TLS or the operator's word.
-      REGWEAVE_PRIVATE_NETWORK: ${REGWEAVE_PRIVATE_NETWORK:-true}
+      # The image counts a port that is published on loopback as private.
+      GATEWAY_HOST: ${GATEWAY_HOST:-127.0.0.1}
+      REGWEAVE_PRIVATE_NETWORK: ${REGWEAVE_PRIVATE_NETWORK:-}
     ports: ["${GATEWAY_HOST:-127.0.0.1}:${GATEWAY_PORT:-50051}:50051"]
     volumes: ["store:/data", "${TLS_FOLDER:-./tls}:/tls:ro"]
 
@@ -79,6 +80,7 @@ services:
     user: postgres
     command: [postgres, -c, max_connections=300]
     environment:
+      PGDATA: /var/lib/postgresql/data # Later images have another default.
       POSTGRES_USER: regweave
       POSTGRES_DB: regweave
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Run deploy/compose/up, which makes a password.}

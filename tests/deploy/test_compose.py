@@ -215,8 +215,14 @@ def test_up_names_a_wrong_setting(new_cluster, images):
         assert "REGWEAVE_MAX_JOBS must be" in cluster.up("--no-build", status=1).stderr
 
 
-def test_up_publishes_no_plain_text_beyond_loopback(new_cluster, images):
-    # Not an address at all, so that nothing is published even if the guard fails.
-    with new_cluster(GATEWAY_HOST="elsewhere") as cluster:
-        assert "unencrypted" in cluster.up("--no-build", status=1).stderr
-        assert cluster.containers() == []
+def test_the_gateway_serves_no_plain_text_beyond_loopback(images):
+    words = ["docker", "run", "--rm", "--network=none", "--env=GATEWAY_HOST=0.0.0.0"]
+    assert "REGWEAVE_PRIVATE_NETWORK" in run(*words, images["gateway"], status=2).stderr
+
+
+def test_another_checkout_cannot_take_or_remove_a_cluster(new_cluster, cluster):
+    with new_cluster() as other:
+        (other.folder / ".env").write_text(f"COMPOSE_PROJECT_NAME={cluster.name}\n")
+        assert "POSTGRES_PASSWORD is not in" in other.up("--no-build", status=1).stderr
+        assert "No cluster has been started" in other.down("--volumes").stdout
+    regweave("jobs", "list", env=cluster.env)

@@ -13,6 +13,8 @@ class OrderCost:
     """CPU seconds for each part of the work, on one core of today."""
 
     genes: int
+    incomplete: int
+    """How many of the genes lack a value."""
     seeds: int
     samples: int
     covariates: int
@@ -37,15 +39,18 @@ class OrderCost:
         """One ordering."""
         return self.background * (3 if self.options.method == "ring" else 1)
 
-    @property
-    def cosinor(self) -> float:
-        """Testing one gene."""
-        return 2e-6 + self.samples * (1e-8 + 1e-10 * (self.options.n_shifts + self.covariates))
+    def cosinor(self, genes: int, incomplete: int) -> float:
+        """Testing genes. Each that lacks a value needs a regression of its own."""
+        fixed = self.covariates + 2
+        terms = fixed + self.options.n_shifts
+        shared = 2e-6 + self.samples * (1e-8 + 1e-10 * terms)
+        own = fixed * (terms * (5e-10 * fixed + 5e-11 * self.samples) + 2e-9 * self.samples)
+        return genes * shared + incomplete * own
 
     def estimate(self) -> Estimate:
         """The whole job."""
         options = self.options
-        seconds = options.backgrounds * self.background + self.genes * self.cosinor
+        seconds = options.backgrounds * self.background + self.cosinor(self.genes, self.incomplete)
         seconds += (1 + min(options.n_folds, self.seeds)) * self.fit
         cells = self.samples * (1.5 * self.genes + 16 * self.seeds + 8 * self.covariates)
         return Estimate(

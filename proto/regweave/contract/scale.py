@@ -16,6 +16,8 @@ _USUAL_LOG = 30
 _LARGEST_VALUE = 1e15
 _EXPRESSED_COUNT = 10
 _EXPRESSED_SAMPLES = 3
+_FEWEST_COMPLETE = 50
+"""Size factors from fewer genes would carry those genes' own changes into all others."""
 _FAILED_DEPTH = 0.01
 _SHALLOW_DEPTH = 0.1
 
@@ -178,11 +180,11 @@ def _size_factors(matrix: ExpressionMatrix, expressed: Indices, notes: Notes, th
             f"{some(matrix.samples.index[shallow])}."
         )
     logs = np.log(np.concatenate([b[(b > 0).all(axis=1)] for b in matrix.blocks(by_name)]))
-    if len(logs):
+    if len(logs) >= min(_FEWEST_COMPLETE, len(expressed) / 2):
         method = "median-of-ratios size factors"
         factors = np.median(logs - np.sort(logs).mean(axis=1, keepdims=True), axis=0)
     else:
-        method = "their samples' totals, since no gene has counts in every sample"
+        method = "their samples' totals, since few genes have counts in every sample"
         factors = np.log(totals) - np.sort(np.log(totals)).mean()
     notes.say(f"Divided the counts by {method}{then}.")
     size_factors: Floats = np.exp(factors)

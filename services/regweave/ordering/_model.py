@@ -13,8 +13,8 @@ from regweave.contract.ordering import Verdict
 from regweave.contract.samples import as_numbers, is_blank
 from regweave.contract.scale import LinearMatrix
 from regweave.ordering._circle import Turn
+from regweave.ordering._covariates import Term
 from regweave.ordering._method import Fit
-from regweave.ordering._samples import Term
 from regweave.ordering._seeds import row_means
 from regweave.ordering._shards import METHODS
 
@@ -127,11 +127,16 @@ def model_genes(
         ranked = np.lexsort((names[linear.expressed], -row_means(linear, columns)))
         best = linear.expressed[ranked[:_MOST_REFERENCES]]
         values = np.concatenate(list(linear.blocks(best, columns)))
-        always = (values > 0).all(axis=1)
-        usual = pd.Series(
-            np.exp(np.log(values[always]).mean(axis=1)), best[always], name=usual.name
-        )
+        typical = np.exp(np.nanmean(np.log(np.where(values > 0, values, np.nan)), axis=1))
+        typical *= np.median(depths(values, typical))
+        usual = pd.Series(typical, best, name=usual.name)
     others = sorted(set(usual.index) - set(rows), key=lambda row: names[row])
     table = pd.DataFrame(bounds, index=rows).reindex([*rows, *others]).join(usual)
     table.insert(0, "symbol", [symbols[row] for row in table.index])
     return table.set_axis(names[table.index])
+
+
+def depths(counts: Floats, usual: Floats) -> Floats:
+    """Each sample's median ratio to the usual counts, over the genes that it has counts of."""
+    ratios = pd.DataFrame(counts / usual[:, None])
+    return ratios.where(ratios > 0).median().to_numpy(dtype=np.float64)

@@ -15,8 +15,9 @@ from regweave.contract.result import Notes
 from regweave.contract.scale import LinearMatrix, linear_scale_of
 from regweave.contract.workers import TASK_SECONDS, Task, Workers, using
 from regweave.ordering import _shards, _tables
-from regweave.ordering._model import Model
-from regweave.ordering._samples import Samples, design_of
+from regweave.ordering._covariates import design_of
+from regweave.ordering._model import Model, depths
+from regweave.ordering._samples import Samples
 from regweave.ordering._seeds import FEWEST_SEEDS
 
 _FEWEST_REFERENCES = 10
@@ -133,8 +134,8 @@ def _seed_values(model: Model, samples: Samples, genes: Genes, scale: str, notes
     values = np.concatenate(list(linear.blocks(np.maximum(rows, 0), samples.columns)))
     values[rows < 0] = np.nan
     if scale == "counts":
-        ratios = values / model.genes[["usual_count"]].to_numpy()
-        if ((ratios > 0).sum(axis=0) < _FEWEST_REFERENCES).any():
+        usual = model.genes["usual_count"].to_numpy()
+        if ((values[usual > 0] > 0).sum(axis=0) < _FEWEST_REFERENCES).any():
             raise InputError(
                 "The values are counts, but the model was not fitted to counts, or a sample has "
                 "too few of the genes that give its depth. If the values are normalised, give "
@@ -142,7 +143,7 @@ def _seed_values(model: Model, samples: Samples, genes: Genes, scale: str, notes
                 "WRONG_SCALE",
                 option="input_scale",
             )
-        values /= np.nanmedian(np.where(ratios > 0, ratios, np.nan), axis=0)
+        values /= depths(values, usual)
         notes.say("Scaled each sample's counts to the depth of the model's samples.")
     return values[:seeds]
 

@@ -22,9 +22,10 @@ from regweave.ordering._method import Fit, Method
 _COARSE, _FINE = 48, 720
 _TOLERANCE = 1e-4
 _DECISIVE = 10.0
-"""A log Bayes factor that plainly favours a ring."""
+"""A score that plainly favours a ring."""
 _HOPELESS = -0.5
 """One, for each sample, that is too low to blame on the shapes of real waves."""
+_LEAST_RADIUS = 0.3
 _MOST_OVERTONE = 0.3
 """A second harmonic with more than this share of the first's power is no shape of a wave."""
 
@@ -49,6 +50,11 @@ class _State(NamedTuple):
         phases: Floats = np.arctan2(self.latent[1], self.latent[0])
         return phases
 
+    @property
+    def has_wave(self) -> bool:
+        """False once the learned prior has shrunk the wave so far that phases are a guess."""
+        return bool(np.hypot(self.latent[0], self.latent[1]).mean() > _LEAST_RADIUS)
+
 
 def _waves(phases: Floats, harmonics: int) -> Floats:
     waves = [wave(k * phases) for k in range(1, harmonics + 1) for wave in (np.cos, np.sin)]
@@ -61,7 +67,7 @@ def _grid(points: int, harmonics: int) -> Floats:
 
 
 class Ring(Method):
-    """The score is the log Bayes factor of the plain ring against Gaussian factors alone."""
+    """The score is the plain ring's bound on the log evidence, less that of factors alone."""
 
     WAVES = ("cos", "sin", "cos2", "sin2")
 
@@ -137,21 +143,28 @@ class Ring(Method):
                 return state
         return states[0]
 
+    def _refine(self, data: Floats, parts: Components, plain: _State) -> _State:
+        """The fit with all harmonics. They are zero where refining would spoil the plain ring."""
+        if not plain.has_wave:
+            x, y = next(self._starts(parts))
+            plain = self._from_phases(data, parts, np.arctan2(y, x), _PLAIN._replace(iterations=1))
+        elif clustering(plain.phases) <= CLUSTERED:  # Otherwise the verdict must see it as it is.
+            refined = self._from_phases(data, parts, plain.phases, _REFINED)
+            power = (refined.weights**2 / refined.noise[:, None]).sum(axis=0)
+            if refined.has_wave and power[2:4].sum() <= _MOST_OVERTONE * power[:2].sum():
+                return refined
+        return plain._replace(
+            weights=np.insert(plain.weights, [2, 2], 0, axis=1),
+            latent=np.insert(plain.latent, [2, 2], 0, axis=0),
+        )
+
     def fit(
         self, features: Floats, components: Components, rng: np.random.Generator
     ) -> tuple[Fit, float]:
         data = components.loadings @ padded(components.scores)
         baseline = self._without_ring(data, components)
         plain = self._find(data, components, baseline)
-        weights, noise, latent, _ = self._from_phases(data, components, plain.phases, _REFINED)
-        power = (weights**2 / noise[:, None]).sum(axis=0)
-        # A verdict of clustered must hold for the ring that was tested.
-        if (
-            power[2:4].sum() > _MOST_OVERTONE * power[:2].sum()
-            or clustering(plain.phases) > CLUSTERED
-        ):
-            weights, noise = np.insert(plain.weights, [2, 2], 0, axis=1), plain.noise
-            latent = np.insert(plain.latent, [2, 2], 0, axis=0)
+        weights, noise, latent, _ = self._refine(data, components, plain)
         sizes = without(self.design, features).std(axis=1)
         weights = weights * sizes[:, None]
         effects = effects_of(self.design, features - weights @ latent)

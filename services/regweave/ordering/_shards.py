@@ -1,4 +1,4 @@
-"""The units of work. All linear algebra is here, where it runs on one thread wherever it runs."""
+"""The units of work. Whatever BLAS adds to a result is computed here, on one thread everywhere."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from regweave.ordering._circle import step_ratios
 from regweave.ordering._components import Components
 from regweave.ordering._cosinor import cosinor
 from regweave.ordering._cyclops import Cyclops
+from regweave.ordering._groups import share_on_ring
 from regweave.ordering._method import Fit, Method
 from regweave.ordering._ring import Ring
 
@@ -34,18 +35,20 @@ def _random(method: Method, stage: int, unit: int) -> np.random.Generator:
 def fit_all(
     features: Floats, design: Floats, peaks: Floats, settings: dict[str, Any]
 ) -> tuple[Floats, ...]:
-    """The score, k and four ratios of smoothness; the places; the components; and the fit."""
+    """The score, k, the share on the ring and the smoothness; places; components; and the fit."""
     method = _method(design, peaks, settings)
     components = method.decompose(features)
     fit, score = method.fit(features, components, _random(method, _FIT, 0))
     places = method.place(features - fit.effects @ design, fit)
     k, line = method.dimensions(components), components.scores[0]
+    residuals = method.residuals(features)
     ratios = [
         ratio
-        for points in (components.scores[:k], method.residuals(features))
+        for points in (components.scores[:k], residuals)
         for ratio in step_ratios(points, places[0], line)
     ]
-    return np.array([score, k, *ratios]), places, *components, *fit
+    on_ring = share_on_ring(residuals, places[0])
+    return np.array([score, k, on_ring, *ratios]), places, *components, *fit
 
 
 @shard

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from regweave.contract.data import Floats, Indices, Table
-from regweave.contract.ordering_cost import OrderCost
-from regweave.contract.scale import LinearMatrix
 from regweave.contract.workers import TASK_SECONDS, Task, Workers
 from regweave.ordering import _shards
+from regweave.ordering._anchor import Alignment
+from regweave.ordering._circle import TURN, best_turn, ranks, wrapped
 from regweave.ordering._components import Components
 from regweave.ordering._cosinor import COLUMNS
 from regweave.ordering._method import Fit
-from regweave.ordering._seeds import FEWEST_SEEDS, Seeds
+from regweave.ordering._problem import Problem
+from regweave.ordering._seeds import FEWEST_SEEDS
 
 _MOST_BACKGROUNDS = 25
 _SMOOTHNESS = ("eigengenes", "eigengenes_squared", "genes", "genes_squared")
@@ -26,6 +27,8 @@ class Ordering:
 
     score: float
     dimensions: int
+    on_ring: float
+    """From `share_on_ring`."""
     smoothness: dict[str, float]
     places: Floats
     """Rows of each sample's phase, radius and spread."""
@@ -33,34 +36,60 @@ class Ordering:
     fit: Fit
 
 
+@dataclass(frozen=True)
+class Findings:
+    """All that the workers found."""
+
+    ordering: Ordering
+    alignment: Alignment
+    phases: Floats
+    """Spaced as the user asked, and aligned."""
+    backgrounds: Floats
+    rhythms: Table
+    """The cosinor of each expressed row, with the seeds' p-values cross-fitted."""
+
+
 class Work:
     """The steps that need workers. Samples are in order of name."""
 
-    def __init__(
-        self,
-        linear: LinearMatrix,
-        columns: Indices,
-        seeds: Seeds,
-        design: Floats,
-        cost: OrderCost,
-        workers: Workers,
-    ) -> None:
-        self._linear, self._columns, self._seeds = linear, columns, seeds
-        self._cost, self._workers, self._options = cost, workers, cost.options
+    def __init__(self, problem: Problem, workers: Workers) -> None:
+        self._linear, self._columns = problem.linear, problem.samples.columns
+        self._seeds = seeds = problem.seeds
+        self._cost, self._options, self._anchor = problem.cost, problem.options, problem.anchor
+        self._workers = workers
         method = _shards.METHODS[self._options.method]
         self._features = workers.share(method.features(seeds.values, seeds.values.mean(axis=1)))
-        self._design = workers.share(design)
+        self._design = workers.share(problem.design)
         self._method = self._design, seeds.peaks, self._options.as_dict()
 
-    def order(self) -> Ordering:
+    def run(self) -> Findings:
+        """Order, align and test."""
+        ordering, seeds = self._order(), self._seeds.rows
+        raw = self._spaced(ordering.places[0])
+        alignment = self._anchor.align(raw, seeds, lambda rows: self._rhythms((rows, raw)))
+        phases = alignment.turn(raw)
+        rhythms = self._rhythms((self._linear.expressed, phases))
+        folds = [(rows, self._spaced(own)) for rows, own in self._folds()]
+        held_out = self._rhythms(*((rows, best_turn(own, phases)[0](own)) for rows, own in folds))
+        tests = ["pval", "cosinor_pval"]
+        rhythms.loc[seeds.tolist(), tests] = held_out.reindex(seeds)[tests]
+        return Findings(ordering, alignment, phases, self._backgrounds(ordering), rhythms)
+
+    def _spaced(self, phases: Floats) -> Floats:
+        phases = wrapped(phases)
+        return phases if self._options.spacing == "fitted" else ranks(phases) * TURN / len(phases)
+
+    def _order(self) -> Ordering:
         """Fit all seeds."""
         task = Task((self._features, *self._method), self._cost.fit)
         [(figures, places, loadings, scores, *fit)] = self._workers.map(_shards.fit_all, [task])
-        score, k, *ratios = figures.tolist()
+        score, k, on_ring, *ratios = figures.tolist()
         smoothness = dict(zip(_SMOOTHNESS, ratios, strict=True))
-        return Ordering(score, int(k), smoothness, places, Components(loadings, scores), Fit(*fit))
+        return Ordering(
+            score, int(k), on_ring, smoothness, places, Components(loadings, scores), Fit(*fit)
+        )
 
-    def backgrounds(self, ordering: Ordering) -> Floats:
+    def _backgrounds(self, ordering: Ordering) -> Floats:
         """The score of each background."""
         count, each = self._options.backgrounds, self._cost.background
         size = int(np.clip(TASK_SECONDS / each, 1, _MOST_BACKGROUNDS))
@@ -70,7 +99,7 @@ class Work:
         done = self._workers.map(_shards.score_backgrounds, tasks)
         return np.concatenate([np.empty(0), *(scores for (scores,) in done)])
 
-    def folds(self) -> list[tuple[Indices, Floats]]:
+    def _folds(self) -> list[tuple[Indices, Floats]]:
         """Each fold's rows, with the phases that the other seeds give, where they can."""
         folds, given = self._seeds.folds, (self._features, *self._method)
         usable = [k for k in np.unique(folds).tolist() if (folds != k).sum() >= FEWEST_SEEDS]
@@ -83,7 +112,7 @@ class Work:
             if not np.isnan(phases).any()
         ]
 
-    def rhythms(self, *groups: tuple[Indices, Floats]) -> Table:
+    def _rhythms(self, *groups: tuple[Indices, Floats]) -> Table:
         """The cosinor of some rows against some phases, for each such pair, indexed by row."""
         names = self._linear.matrix.genes.index.to_numpy()
         by_name = [(rows[np.argsort(names[rows])], phases) for rows, phases in groups]
@@ -91,8 +120,11 @@ class Work:
         def tasks() -> Iterator[Task]:
             for rows, phases in by_name:
                 for block in self._linear.blocks(rows, self._columns):
-                    given = (block, phases, self._design, self._options.n_shifts)
-                    yield Task(given, len(block) * self._cost.cosinor)
+                    seconds = self._cost.cosinor(len(block), int(np.isnan(block).any(axis=1).sum()))
+                    count = min(int(seconds / TASK_SECONDS) + 1, len(block))
+                    for part in np.array_split(block, count):
+                        given = (part, phases, self._design, self._options.n_shifts)
+                        yield Task(given, seconds / count)
 
         done = [block for (block,) in self._workers.map(_shards.fit_rhythms, tasks())]
         return pd.DataFrame(

@@ -35,6 +35,21 @@ def _batches(count):
     return lambda rng, genes, n: rng.normal(size=(genes, count))[:, rng.integers(0, count, n)]
 
 
+def _replicates(count):
+    return lambda rng, genes, n: rng.normal(0, 3, (genes, n))[:, np.arange(n) // count]
+
+
+def _switches(rng, genes, n):
+    """Each gene switches on or off at its own place along a line."""
+    signs, places = rng.choice([-3, 3], (genes, 1)), rng.random((genes, 1))
+    return signs * np.tanh(5 * (rng.random(n) - places))
+
+
+def _mixture(rng, genes, n):
+    share, types = rng.random(n), rng.lognormal(0, 1, (2, genes, 1))
+    return 5 * np.log(share * types[0] + (1 - share) * types[1])
+
+
 WITHOUT_A_CYCLE = {
     "noise": lambda rng, genes, n: 0,
     "three factors": lambda rng, genes, n: rng.normal(size=(genes, 3)) @ rng.normal(size=(3, n)),
@@ -42,6 +57,11 @@ WITHOUT_A_CYCLE = {
     "two gradients": lambda rng, genes, n: rng.normal(size=(genes, 2)) @ rng.uniform(-2, 2, (2, n)),
     "two batches": _batches(2),
     "three batches": _batches(3),
+    "four batches": _batches(4),
+    "six batches": _batches(6),
+    "technical replicates": _replicates(2),
+    "a curved trend": _switches,
+    "two cell types in a mixture": _mixture,
     "an outlier": lambda rng, genes, n: rng.normal(0, 10, (genes, 1)) * (np.arange(n) == 0),
 }
 

@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from scipy.sparse import csr_array
 
-from regweave.ordering import order
+from regweave.ordering import order, phase
 from regweave.ordering._cosinor import COLUMNS, cosinor
 from regweave.ordering.simulation import simulate
 from tests.services.ordering import cases, reference
@@ -79,6 +81,40 @@ def test_data_without_a_cycle_is_seldom_called_one(kind):
         assert "do not rely on the phases" in result.headline
 
 
+def test_noise_has_no_cycle_and_phases_all_the_same():
+    """The wave's learned prior shrinks it to nothing here."""
+    names, verdicts = simulate(genes=17).expression.index, []
+    for seed in range(10):
+        data = cases.without_a_cycle("noise", seed, genes=17).set_axis(names)
+        result = order(data, seeds="clock-mouse", backgrounds=19)
+        assert result.samples["radius"].median() > 0.3
+        assert result.genes["cosinor_pval"].notna().all()
+        verdicts.append(result.verdict)
+    assert verdicts.count("no_cycle") >= 8 and "clustered" not in verdicts
+
+
+def test_factors_and_sites_without_a_cycle_are_seldom_called_one():
+    found = 0
+    for seed in range(10):
+        data = cases.without_a_cycle("three factors", seed)
+        data.iloc[:, ::2] *= np.random.default_rng(seed).lognormal(0, 0.5, (60, 1))
+        sheet = pd.DataFrame({"sample": data.columns, "site": ["A", "B"] * 24})
+        result = order(data, seeds=data.index, sheet=sheet, covariate="site", backgrounds=19)
+        found += result.verdict == "cycle"
+    assert found <= 2
+
+
+def test_one_gene_without_zeros_does_not_lend_its_rhythm_to_all():
+    data = (simulate(genes=200, cycling=30, samples=300, donor_factors=0).expression * 5).round()
+    counts = data.mask(np.random.default_rng(0).random(data.shape) < 0.04, 0)
+    counts.loc["Dbp"] = data.loc["Dbp"]
+    cells = AnnData(csr_array(counts.T.to_numpy()), counts.T[[]], counts[[]])
+    result = order(cells, seeds=data.index[:30], backgrounds=19)
+    assert result.verdict == "cycle" and result.genes["rhythmic"][30:].mean() < 0.1
+    again = phase(counts, model=result.model).samples["phase"]
+    assert np.median(np.cos(again - result.samples["phase"])) > 0.99
+
+
 def test_a_weak_cycle_is_usually_found():
     sets = (cases.weak_cycle(1000 + seed)[0] for seed in range(20))
     assert sum(order(d, seeds=d.index, backgrounds=19).verdict == "cycle" for d in sets) >= 10
@@ -101,16 +137,20 @@ def test_an_outlier_never_gives_a_confident_wrong_ordering(method, size):
         data, truth = cases.with_a_cycle(seed, samples=30)
         data.iloc[:, 0] *= np.exp(0.2 * np.random.default_rng(seed).normal(0, size, 60))
         result = order(data, seeds=data.index, method=method, backgrounds=19, max_cv=9)
-        assert result.verdict != "cycle" or cases.median_error(result.samples["phase"], truth) < 1.5
+        is_right = cases.median_error(result.samples["phase"], truth) < 1.5
+        assert is_right or result.verdict != "cycle"
+        assert is_right or method == "cyclops"
 
 
 def test_warnings_about_the_design():
-    def warnings(hours):
+    def outcome(hours):
         rng = np.random.default_rng(0)
         logs = cases.waves(rng, hours * cases.TURN / 24, 60, 4) + rng.normal(size=(60, len(hours)))
-        return order(d := cases.frame(logs), seeds=d.index, backgrounds=0).summary["warnings"]
+        summary = order(d := cases.frame(logs), seeds=d.index, backgrounds=19).summary
+        return summary["verdict"], *summary["warnings"]
 
-    assert warnings(np.random.default_rng(1).uniform(0, 24, 60)) == []
-    assert warnings(np.linspace(0, 23, 20)) == ["few_samples"]
-    assert "partial_cycle" in warnings(np.linspace(0, 10, 60))
-    assert warnings(np.arange(60) % 4 * 6.0) == ["grouped"]
+    assert outcome(np.random.default_rng(1).uniform(0, 24, 60)) == ("cycle",)
+    assert outcome(np.linspace(0, 23, 20)) == ("cycle", "few_samples")
+    assert outcome(np.linspace(0, 18, 60)) == ("cycle", "partial_cycle")
+    assert outcome(np.linspace(0, 10, 60)) == ("no_cycle", "partial_cycle")
+    assert outcome(np.arange(60) % 6 * 4.0) == ("cycle", "grouped")
