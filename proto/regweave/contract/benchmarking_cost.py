@@ -12,6 +12,9 @@ COUNT_SECONDS = 4e-9
 LABEL_SECONDS = 1e-9
 """To label one pair, or to score it under a null."""
 
+SHORT_RANKS = 65_000
+"""Up to this many genes, a rank takes two bytes."""
+
 _PROCESS_BYTES = 2.5e8
 _EDGE_BYTES = 600
 
@@ -51,7 +54,7 @@ def estimate(
     in_process: bool,
 ) -> Estimate:
     """A job's cost. Ranks wait in memory in one process, and in the store on a server."""
-    ranks = genes**2 * (2 if genes < 2**16 else 4)
+    ranks = genes**2 * (2 if genes <= SHORT_RANKS else 4)
     matrices = sum(8 * genes * each.samples for each in shapes if each.preprocessed)
     working = max(
         16 * genes**2 if each.form == "whole" else 8 * genes * each.samples for each in shapes

@@ -82,7 +82,7 @@ def as_data(value: Any, kind: Kind, name: str) -> Data:
 
 def texts(values: Iterable[Any]) -> list[str]:
     """Values as cells of text. A missing one is empty."""
-    return ["" if pd.isna(value) else _text(value) for value in values]
+    return [v.strip() if type(v) is str else "" if pd.isna(v) else _text(v) for v in values]
 
 
 def _text(value: Any) -> str:

@@ -1,15 +1,33 @@
-"""Ranks within rows, by one vectorised sort of values that carry their column in the low bits."""
+"""Ranks within rows, in linear time.
+
+A sample of a row gives its distribution, and so a rising map onto buckets of about one value each.
+Laid out by bucket, the values are nearly sorted, and a look at a few neighbours settles each rank.
+The map decides only the speed: values are always compared in full.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from regweave.contract.benchmarking import STRENGTHS
+from regweave.contract.benchmarking_cost import SHORT_RANKS
 from regweave.contract.data import Floats
-from regweave.contract.kernels import kernel
+from regweave.contract.kernels import kernel, subroutine
 
-_CHUNK_CELLS = 40_000
-_LAST = np.float64(np.finfo(np.float64).max).view(np.int64)
+_CHUNK_CELLS = 160_000
+_SAMPLE = 1024
+_CELL_BITS, _FRACTION_BITS = 7, 15
+"""The map is linear within each of 2**_CELL_BITS cells."""
+_CELLS = 1 << _CELL_BITS
+_REACH = 6
+"""The neighbours on each side that settle a rank, unless the bucket holds more."""
+_PATIENCE = 60
+"""Comparisons for each value that crowded buckets may take, before the row is sorted instead."""
+
+
+def rank_type(genes: int) -> Any:
+    """The smallest type that holds a rank, and a count of buckets."""
+    return np.uint16 if genes <= SHORT_RANKS else np.uint32
 
 
 def chunks(block: Floats) -> list[slice]:
@@ -38,55 +56,114 @@ def _strengths(values: Floats, first: int, rule: int, steps: float) -> None:
             row[first + k] = 0.0
 
 
-def rank_partners(strengths: Floats, first: int, ranks: Any, tied: Any) -> None:
-    """Rank each row, strongest first and ties lowest, and count its tied partners.
+def rank_partners(strengths: Floats, first: int, ranks: Any) -> None:
+    """Rank each row, strongest first and ties lowest. This overwrites the diagonal.
 
     Row k belongs to gene `first` + k, which does not rank itself.
     """
-    mask = (1 << strengths.shape[1].bit_length()) - 1
-    bits, keys = strengths.view(np.int64), np.empty(strengths.shape, np.int64)
-    unsure = np.empty(len(keys), np.bool_)
-    _pack(bits, first, mask, keys, unsure)
-    keys.view(np.float64).sort()
-    _unpack(keys, bits, mask, ranks, tied, unsure)
-    for k in np.flatnonzero(unsure).tolist():
-        row = -strengths[k]
-        row[first + k] = np.inf
-        _, inverse, counts = np.unique(row, return_inverse=True, return_counts=True)
-        ranks[k], tied[k] = (np.cumsum(counts) - counts + 1)[inverse], counts[counts > 1].sum()
+    room = strengths.shape[1] * (_SAMPLE + 1) // _SAMPLE + 2 * (_CELLS + _REACH)
+    settled = np.empty(len(ranks), np.bool_)
+    work = np.empty((2, room), ranks.dtype)
+    _rank(strengths, first, ranks, settled, np.empty(room, np.uint32), work, np.empty(room))
+    for k in np.flatnonzero(~settled).tolist():
+        _, inverse, counts = np.unique(-strengths[k], return_inverse=True, return_counts=True)
+        ranks[k] = (np.cumsum(counts) - counts + 1)[inverse]
 
 
 @kernel
-def _pack(bits: Any, first: int, mask: int, keys: Any, unsure: Any) -> None:
-    """Negate each value and put its column in its lowest bits, noting rows where that loses any."""
-    sign, tiny = -(1 << 63), 1 << 52  # Zero becomes tiny: some processes flush denormals.
-    for k in range(len(bits)):
-        row, packed, lost = bits[k], keys[k], 0
-        for j in range(len(row)):
-            lost |= row[j]
-            packed[j] = (((row[j] if row[j] else tiny) ^ sign) & ~mask) | j
-        packed[first + k] = _LAST
-        unsure[k] = (lost & mask) != 0
+def _rank(
+    strengths: Floats, first: int, ranks: Any, settled: Any, places: Any, work: Any, laid: Floats
+) -> None:
+    starts, ends, found = work[0], work[0, 1:], work[1]
+    values, genes = laid[_REACH:], strengths.shape[1]
+    for k in range(len(strengths)):
+        row, out = strengths[k], ranks[k]
+        row[first + k] = -np.inf
+        buckets = _map_to_buckets(row, places, found)
+        for bucket in range(buckets + 1):
+            starts[bucket] = 0
+        for j in range(genes):
+            ends[places[j]] += 1
+        total = 0
+        for bucket in range(buckets):
+            ends[bucket], total = total, total + ends[bucket]
+        for j in range(genes):
+            bucket, place = places[j], ends[places[j]]
+            ends[bucket], places[j], values[place] = place + 1, place, row[j]
+        for j in range(_REACH):
+            laid[j], values[genes + j] = np.inf, -np.inf
+        for place in range(genes):
+            value, rank = laid[place + _REACH], place + 1
+            for j in range(_REACH):
+                rank += laid[place + _REACH + 1 + j] > value
+                rank -= laid[place + j] <= value
+            found[place] = rank
+        settled[k] = _settle_crowds(values, starts, buckets, found)
+        for j in range(genes):
+            out[j] = found[places[j]]
 
 
-@kernel
-def _unpack(keys: Any, bits: Any, mask: int, ranks: Any, tied: Any, unsure: Any) -> None:
-    """Read ranks off sorted keys. A row stays unsure if equal keys hide different values."""
-    for k in range(len(keys)):
-        row, out, values = keys[k], ranks[k], bits[k]
-        before, rank, ties, run = ~row[0], 0, 0, False
-        for place in range(len(row) - 1):
-            key = row[place]
-            same = (key | mask) == (before | mask)
-            rank = rank if same else place + 1
-            ties += same + (same > run)
-            out[np.uint64(key & mask)] = rank
-            before, run = key, same
-        hidden = False
-        for place in range(1, len(row) - 1 if unsure[k] and ties else 0):
-            if (row[place] | mask) == (row[place - 1] | mask):
-                hidden |= values[row[place] & mask] != values[row[place - 1] & mask]
-        tied[k], unsure[k] = ties, hidden
+@subroutine
+def _map_to_buckets(row: Floats, buckets: Any, cells: Any) -> int:
+    """Give each value a bucket, the strongest first, and return how many buckets there are.
+
+    The bits of a value's distance from the least are nearly its log, which suits any scale.
+    """
+    stride = len(row) // _SAMPLE + 1
+    sample = row[::stride]
+    low, high, gap = np.inf, -np.inf, np.inf
+    for value in sample:
+        low, high = min(low, value if value > -np.inf else np.inf), max(high, value)
+    for value in sample:
+        gap = min(gap, value - low if value > low else np.inf)
+    bottom, top = np.float64(gap).view(np.int64), np.float64(high - low + gap).view(np.int64)
+    last = (1 << _CELL_BITS + _FRACTION_BITS) - 1
+    shift = 0
+    while (top - bottom) >> shift > last:
+        shift += 1
+    for j in range(len(row)):
+        distance = np.float64((row[j] - low if row[j] > low else 0.0) + gap).view(np.int64)
+        buckets[j] = last - min((distance - bottom) >> shift, last)
+    for cell in range(_CELLS + 1):
+        cells[cell] = 1 if cell else 0
+    for step in buckets[: len(row) : stride]:
+        cells[(step >> _FRACTION_BITS) + 1] += stride
+    for cell in range(_CELLS):
+        cells[cell + 1] += cells[cell]
+    for j in range(len(row)):
+        cell = np.uint64(buckets[j] >> _FRACTION_BITS)
+        start, fraction = np.int64(cells[cell]), buckets[j] & (1 << _FRACTION_BITS) - 1
+        buckets[j] = start + ((cells[cell + np.uint64(1)] - start) * fraction >> _FRACTION_BITS)
+    return np.int64(cells[_CELLS])  # type: ignore[return-value]
+
+
+@subroutine
+def _settle_crowds(values: Floats, starts: Any, buckets: int, ranks: Any) -> bool:
+    """Rank within the larger buckets, once for each distinct value. False if that takes too long."""
+    patience = _PATIENCE * buckets
+    for group in range(0, buckets, 128):
+        own, following = starts[group : min(group + 128, buckets)], starts[group + 1 :]
+        crowded = False
+        for k in range(len(own)):
+            crowded |= np.uint32(following[k] - own[k]) > _REACH + 1
+        for k in range(len(own) if crowded else 0):
+            if following[k] - own[k] <= _REACH + 1:
+                continue
+            crowd, out = values[own[k] : following[k]], ranks[own[k] :]
+            for j in range(len(crowd)):
+                out[j] = 0
+            for place in range(len(crowd)):
+                if out[place]:
+                    continue
+                value, stronger = crowd[place], 0
+                for j in range(len(crowd)):
+                    stronger += crowd[j] > value
+                for j in range(len(crowd)):
+                    out[j] = own[k] + stronger + 1 if crowd[j] == value else out[j]
+                patience -= len(crowd)
+                if patience < 0:
+                    return False
+    return True
 
 
 def average_ranks(values: Floats) -> Floats:

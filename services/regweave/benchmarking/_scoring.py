@@ -41,7 +41,7 @@ class Scored(NamedTuple):
     edges: Any
     degrees: Floats
     tied: Any
-    """How many of each gene's partners share a rank."""
+    """How many partners share a rank, for a sample of the genes."""
     moments: Any
 
 
@@ -68,7 +68,7 @@ def score(source: Source, clr: bool, plan: Plan, workers: Workers) -> Scored:
         moments = np.hstack([part for (part,) in workers.map(row_moments, tasks)])
         source = source._replace(moments=workers.share(moments))
     stripes = spans(genes, plan.stripe_rows)
-    degrees, tied = np.empty(genes), np.empty(genes, np.int64)
+    degrees, tied = np.empty(genes), []
 
     def counts() -> Iterator[Task]:
         waiting: deque[list[Kept]] = deque([] for _ in stripes)
@@ -79,7 +79,8 @@ def score(source: Source, clr: bool, plan: Plan, workers: Workers) -> Scored:
         )
         ranked = workers.map(rank_stripe, tasks)
         for (a, b), labels in zip(stripes, plan.labels, strict=True):
-            degrees[a:b], tied[a:b], own, *tiles = next(ranked)
+            degrees[a:b], ties, own, *tiles = next(ranked)
+            tied.extend(ties.tolist())
             for met, tile in zip(waiting, tiles, strict=True):
                 met.append(tile)
             seconds = (b - a) * b * COUNT_SECONDS

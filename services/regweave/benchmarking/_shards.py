@@ -6,10 +6,12 @@ import numpy as np
 
 from regweave.benchmarking._associations import Source
 from regweave.benchmarking._network import Edges
-from regweave.benchmarking._ranks import chunks, rank_partners
+from regweave.benchmarking._ranks import chunks, rank_partners, rank_type
 from regweave.contract.data import Floats
 from regweave.contract.kernels import kernel
 from regweave.contract.workers import Kept, shard
+
+_ROWS_FOR_TIES = 50
 
 
 class Counting(NamedTuple):
@@ -39,13 +41,13 @@ def rank_stripe(source: Any, start: int, stop: int, block_rows: int) -> tuple[An
     """Rank all partners of some genes.
 
     Returns:
-        Each gene's sum of strengths, and its number of tied partners. Then its ranks of the genes
+        Each gene's sum of strengths; some genes' numbers of tied partners; the ranks of the genes
         up to `stop`; and a transposed tile of ranks for this stripe and for each later one.
     """
     source = Source(*source)
     height = stop - start
-    ranks = np.empty((height, source.genes), np.uint16 if source.genes < 2**16 else np.uint32)
-    degrees, tied = np.empty(height), np.empty(height, np.int64)
+    ranks = np.empty((height, source.genes), rank_type(source.genes))
+    degrees = np.empty(height)
     for top in range(0, height, block_rows):
         block = source.associations(np.arange(start + top, min(start + top + block_rows, stop)))
         for rows in chunks(block):
@@ -53,9 +55,12 @@ def rank_stripe(source: Any, start: int, stop: int, block_rows: int) -> tuple[An
             here = slice(first, first + len(part))
             source.strengths(part, start + first)
             degrees[here] = part.sum(axis=1)
-            rank_partners(part, start + first, ranks[here], tied[here])
+            rank_partners(part, start + first, ranks[here])
         del block, part
     np.fill_diagonal(ranks[:, start:], 0)
+    step = source.genes // _ROWS_FOR_TIES + 1
+    shared = (np.bincount(row)[1:] for row in ranks[-start % step :: step])
+    tied = np.array([counts[counts > 1].sum() for counts in shared], np.int64)
     tiles = []
     for left in range(start, source.genes, height):
         tiles.append(np.empty((min(height, source.genes - left), height), ranks.dtype))
@@ -93,7 +98,8 @@ def count_stripe(
     counting = Counting(*counting)
     ranks, positive = own.get(), np.unpackbits(labels.get().view(np.uint8), 1, bitorder="little")
     groups, classes = counting.groups, counting.classes
-    totals = np.zeros(2 * len(classes), np.int64)
+    merges = (2 * classes[:, None] + np.arange(2, dtype=classes.dtype)).ravel()
+    totals = np.zeros(2 * len(classes), np.uint32)
     reached = int(groups[: start + len(positive)].max(initial=-1)) + 1 if len(positive) else 0
     touching = np.zeros((reached, 2 * int(classes[-1]) + 2), np.uint32)
     edges, left = Edges(counting.names, counting.hrr, counting.top_k), 0
@@ -102,9 +108,9 @@ def count_stripe(
         tile = kept.get()
         if len(found) < tile.size:
             found = np.empty((tile.size, 4), np.int32)
-        work = np.empty((2, tile.shape[1]), np.uint32)
+        work = np.empty((3, tile.shape[1]), np.uint32)
         count = _count(
-            ranks, tile, start, left, positive, groups, classes, counting.hrr,
+            ranks, tile, start, left, positive, groups, merges, counting.hrr,
             int(np.ceil(counting.farthest)), work, totals, touching, found,
         )  # fmt: skip
         edges.add(found[:count].copy())
@@ -120,7 +126,7 @@ def _count(
     left: int,
     positive: Any,
     groups: Any,
-    classes: Any,
+    merges: Any,
     hrr: bool,
     farthest: int,
     work: Any,
@@ -128,7 +134,11 @@ def _count(
     touching: Any,
     found: Any,
 ) -> int:
-    bins, near, count = work[0], work[1], 0
+    bins, near, ends, count = work[0], work[1], work[2], 0
+    partners, runs = groups[left : left + tile.shape[1]], 0
+    for j in range(len(partners)):  # Partners come in runs of one group.
+        ends[runs] = j + 1
+        runs += j + 1 == len(partners) or partners[j + 1] != partners[j]
     for k in range(len(ranks)):
         width = min(tile.shape[1], top + k - left)
         own, other = ranks[k, left:], tile[k]
@@ -151,13 +161,21 @@ def _count(
             continue
         labels = positive[k, left:]
         for j in range(width):
-            totals[np.uint64(2 * bins[j] + labels[j])] += 1
-        if len(touching):
-            group, partners = groups[top + k], groups[left:]
-            histogram = touching[group]
+            bins[j] += bins[j] + labels[j]
+        if not runs:
             for j in range(width):
-                cell = np.uint64(2 * classes[bins[j]] + labels[j])
-                histogram[cell] += 1
-                if partners[j] != group:
-                    touching[np.uint64(partners[j]), cell] += 1
+                totals[bins[j]] += 1
+        begin = 0
+        for run in range(runs):
+            cells = bins[begin : min(ends[run], width)]
+            if not len(cells):
+                break
+            group, theirs = groups[top + k], partners[begin]
+            here, there, apart = touching[group], touching[theirs], np.uint32(group != theirs)
+            for j in range(len(cells)):
+                merged = merges[cells[j]]
+                totals[cells[j]] += 1
+                here[merged] += 1
+                there[merged] += apart
+            begin += len(cells)
     return count

@@ -83,8 +83,9 @@ def _coded(column: Any) -> tuple[Indices, list[str]]:
 def _placed(names: list[str], source: str, genes: Genes, matrix: ExpressionMatrix) -> Any:
     """Flags of the matrix's rows by the names that stand for them."""
     found = genes.find(names, source, matrix.samples)
-    places = [(row, k) for k, name in enumerate(names) for row in found.get(name, ())]
-    return _flags(*zip(*places, strict=True), (len(matrix.genes), len(names)))  # type: ignore[call-arg]
+    rows = [row for name in names for row in found.get(name, ())]
+    columns = [k for k, name in enumerate(names) for _ in found.get(name, ())]
+    return _flags(rows, columns, (len(matrix.genes), len(names)))
 
 
 def read_terms(
