@@ -74,16 +74,16 @@ def score(source: Source, clr: bool, plan: Plan, workers: Workers) -> Scored:
         waiting: deque[list[Kept]] = deque([] for _ in stripes)
         each = genes * (source.seconds + RANK_SECONDS)
         tasks = (
-            Task((source, a, b, plan.block_rows), (b - a) * each, 2 * (b - a) * genes)
+            Task((source, a, plan.stripe_rows, plan.block_rows), (b - a) * each, 2 * (b - a) * genes)
             for a, b in stripes
         )
         ranked = workers.map(rank_stripe, tasks)
         for (a, b), labels in zip(stripes, plan.labels, strict=True):
-            degrees[a:b], ties, own, *tiles = next(ranked)
-            tied.extend(ties.tolist())
-            for met, tile in zip(waiting, tiles, strict=True):
+            degrees[a:b], ties, *tiles = next(ranked)
+            tied.extend(ties)
+            for met, tile in zip(waiting, tiles[-len(waiting) :], strict=True):
                 met.append(tile)
-            seconds = (b - a) * b * COUNT_SECONDS
+            own, seconds = tiles[: -len(waiting)], (b - a) * b * COUNT_SECONDS
             yield Task((counting, a, own, waiting.popleft(), labels), seconds, 3e6)
 
     groups = int(counting.groups.max(initial=-1)) + 1

@@ -37,57 +37,59 @@ def row_moments(source: Any, start: int, stop: int) -> tuple[Floats]:
 
 
 @shard
-def rank_stripe(source: Any, start: int, stop: int, block_rows: int) -> tuple[Any, ...]:
+def rank_stripe(source: Any, start: int, stripe_rows: int, block_rows: int) -> tuple[Any, ...]:
     """Rank all partners of some genes.
 
     Returns:
-        Each gene's sum of strengths; some genes' numbers of tied partners; the ranks of the genes
-        up to `stop`; and a transposed tile of ranks for this stripe and for each later one.
+        Each gene's sum of strengths, and some genes' numbers of tied partners. Then a tile of ranks
+        for each stripe up to this one; and a transposed tile for this one and each that follows.
     """
     source = Source(*source)
-    height = stop - start
-    ranks = np.empty((height, source.genes), rank_type(source.genes))
-    degrees = np.empty(height)
+    genes, kind = source.genes, rank_type(source.genes)
+    height = min(stripe_rows, genes - start)
+    lefts = range(0, genes, stripe_rows)
+    widths = {left: min(stripe_rows, genes - left) for left in lefts}
+    earlier = {left: np.empty((height, widths[left]), kind) for left in lefts if left <= start}
+    later = {left: np.empty((widths[left], height), kind) for left in lefts if left >= start}
+    degrees, tied, step = np.empty(height), [], genes // _ROWS_FOR_TIES + 1
     for top in range(0, height, block_rows):
-        block = source.associations(np.arange(start + top, min(start + top + block_rows, stop)))
-        for rows in chunks(block):
-            part, first = block[rows], top + rows.start
-            here = slice(first, first + len(part))
-            source.strengths(part, start + first)
-            degrees[here] = part.sum(axis=1)
-            rank_partners(part, start + first, ranks[here])
-        del block, part
-    np.fill_diagonal(ranks[:, start:], 0)
-    step = source.genes // _ROWS_FOR_TIES + 1
-    shared = (np.bincount(row)[1:] for row in ranks[-start % step :: step])
-    tied = np.array([counts[counts > 1].sum() for counts in shared], np.int64)
-    tiles = []
-    for left in range(start, source.genes, height):
-        tiles.append(np.empty((min(height, source.genes - left), height), ranks.dtype))
-        _transpose(ranks, left, tiles[-1])
-    return degrees, tied, Kept(ranks[:, :stop].copy()), *map(Kept, tiles)
+        here, first = slice(top, min(top + block_rows, height)), start + top
+        ranks = _rank_block(source, first, degrees[here])
+        for counts in map(np.bincount, ranks[-first % step :: step]):
+            tied.append(int(counts[counts > 1].sum()))
+        for left, tile in earlier.items():
+            tile[here] = ranks[:, left : left + stripe_rows]
+        for left, tile in later.items():
+            _transpose(ranks, left, tile, top)
+    return degrees, tied, *map(Kept, [*earlier.values(), *later.values()])
+
+
+def _rank_block(source: Source, first: int, degrees: Floats) -> Any:
+    block = source.associations(np.arange(first, first + len(degrees)))
+    ranks = np.empty(block.shape, rank_type(source.genes))
+    for rows in chunks(block):
+        source.strengths(block[rows], first + rows.start)
+        degrees[rows] = block[rows].sum(axis=1)
+        rank_partners(block[rows], first + rows.start, ranks[rows])
+    return ranks
 
 
 @kernel
-def _transpose(ranks: Any, left: int, tile: Any) -> None:
-    for top in range(0, len(ranks) - 3, 4):
-        a, b, c, d = (
-            ranks[top, left:],
-            ranks[top + 1, left:],
-            ranks[top + 2, left:],
-            ranks[top + 3, left:],
-        )
+def _transpose(ranks: Any, left: int, tile: Any, top: int) -> None:
+    whole = len(ranks) // 4 * 4
+    for k in range(0, whole, 4):
+        a, b, c, d = ranks[k, left:], ranks[k + 1, left:], ranks[k + 2, left:], ranks[k + 3, left:]
         for j in range(len(tile)):
-            out = tile[j, top:]
+            out = tile[j, top + k :]
             out[0], out[1], out[2], out[3] = a[j], b[j], c[j], d[j]
-    for top in range(len(ranks) // 4 * 4, len(ranks)):
+    for k in range(whole, len(ranks)):
         for j in range(len(tile)):
-            tile[j, top] = ranks[top, left + j]
+            tile[j, top + k] = ranks[k, left + j]
 
 
 @shard
 def count_stripe(
-    counting: Any, start: int, own: Kept, tiles: list[Kept], labels: Kept
+    counting: Any, start: int, own: list[Kept], tiles: list[Kept], labels: Kept
 ) -> tuple[Any, Any, Any]:
     """Meet a stripe's ranks of the genes up to it with those genes' ranks of the stripe.
 
@@ -96,7 +98,7 @@ def count_stripe(
         the pairs that could be in the network.
     """
     counting = Counting(*counting)
-    ranks, positive = own.get(), np.unpackbits(labels.get().view(np.uint8), 1, bitorder="little")
+    positive = np.unpackbits(labels.get().view(np.uint8), 1, bitorder="little")
     groups, classes = counting.groups, counting.classes
     merges = (2 * classes[:, None] + np.arange(2, dtype=classes.dtype)).ravel()
     totals = np.zeros(2 * len(classes), np.uint32)
@@ -104,8 +106,8 @@ def count_stripe(
     touching = np.zeros((reached, 2 * int(classes[-1]) + 2), np.uint32)
     edges, left = Edges(counting.names, counting.hrr, counting.top_k), 0
     found = np.empty((0, 4), np.int32)
-    for kept in tiles:
-        tile = kept.get()
+    for there, back in zip(own, tiles, strict=True):
+        ranks, tile = there.get(), back.get()
         if len(found) < tile.size:
             found = np.empty((tile.size, 4), np.int32)
         work = np.empty((3, tile.shape[1]), np.uint32)
@@ -141,7 +143,7 @@ def _count(
         runs += j + 1 == len(partners) or partners[j + 1] != partners[j]
     for k in range(len(ranks)):
         width = min(tile.shape[1], top + k - left)
-        own, other = ranks[k, left:], tile[k]
+        own, other = ranks[k], tile[k]
         if hrr:
             for j in range(width):
                 bins[j] = max(own[j], other[j])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import pandas as pd
 
@@ -85,10 +86,10 @@ def _read_gaf(grid: Grid, left: int) -> Table:
 
 def _read_gmt(grid: Grid) -> Table:
     sets: dict[str, list[str]] = {}
-    rows = content_rows(grid)
+    rows, as_name = content_rows(grid), cache(grid.name)
     left = min(row.margin for row in rows[:1000] if len(row.texts) > 1 or row is rows[-1])
     for row in rows:
-        name, genes = grid.name(row.get(left)), list(map(grid.name, row.cells[left + 2 :]))
+        name, genes = grid.name(row.get(left)), list(map(as_name, row.cells[left + 2 :]))
         if not name and any(genes):
             raise grid.error(f"{grid.place(row.line)} has genes, but no name.", "EMPTY_NAME")
         if name in sets and any(genes) and set(filter(None, genes)) != set(sets[name]):
@@ -149,7 +150,8 @@ def _read_columns(grid: Grid, options: ReadOptions) -> Table | None:
     """A column of genes and one of terms, or None if the rows are sets."""
     if max(row.extent for row in grid.head) > 30:
         return None
-    records = read_records(grid, content_rows(grid), _heads_columns, options.header)
+    head = content_rows(replace(grid, rows=lambda: iter(grid.head)))
+    records = read_records(grid, head, _heads_columns, options.header)
     columns = records.without_row_numbers(2)
     if records.header and len(columns) > 2 and not columns[0].label:
         columns = columns[1:]  # R's row names.
@@ -165,18 +167,32 @@ def _read_columns(grid: Grid, options: ReadOptions) -> Table | None:
             "are others. Or give GMT, GAF or a 0/1 matrix.",
             "NO_SUCH_COLUMN",
         )
-    genes, cells = (columns[k].cells for k in found)
-    if not records.header:  # A gene's terms may fill the rest of its row.
-        rest = [c.cells for c in columns[2:] if all(_ID.fullmatch(x) for x in c.cells if x)]
-        cells = [",".join(filter(None, row)) for row in zip(cells, *rest, strict=True)]
-    listed = {
-        cell: _ID.findall(cell) if _ID_LIST.fullmatch(cell) else [cell] * (cell not in _NO_TERM)
-        for cell in set(cells)
-    }
-    pairs = dict.fromkeys(
-        (g, term) for g, c in zip(genes, cells, strict=True) for term in listed[c]
-    )
-    return terms.gene_sets({"gene": [p[0] for p in pairs], "term": [p[1] for p in pairs]})
+    as_name, (gene_at, term_at) = cache(grid.name), (columns[k].position for k in found)
+
+    @cache
+    def listed(cell: str) -> list[str]:
+        name = grid.name(cell)
+        return _ID.findall(name) if _ID_LIST.fullmatch(name) else [name] * (name not in _NO_TERM)
+
+    genes: list[str] = []
+    sets: list[str] = []
+    start = records.rows[0].line
+    for line, cells in grid.rows():
+        if line < start or len(cells) <= max(gene_at, term_at) or cells[0].startswith("#"):
+            continue
+        own = listed(cells[term_at])
+        if not records.header and len(cells) > term_at + 1:  # Terms may fill the rest of the row.
+            own = own + [cell for cell in map(as_name, cells[term_at + 1 :]) if _is_like(cell, own)]
+        for term in own:
+            genes.append(as_name(cells[gene_at]))
+            sets.append(term)
+    return terms.gene_sets({"gene": genes, "term": sets})
+
+
+def _is_like(cell: str, others: list[str]) -> bool:
+    """Whether a cell is an id from the same vocabulary as the others."""
+    prefix = cell.partition(":")[0] + ":"
+    return bool(_ID.fullmatch(cell)) and any(other.startswith(prefix) for other in others)
 
 
 def read_pairs(source: Source, options: ReadOptions) -> Table:

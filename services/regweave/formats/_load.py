@@ -17,7 +17,7 @@ _SNIFFED_ROWS = 60
 _LONGEST_CELL = 1 << 24
 _COMMENT = re.compile(r'\s*"?(?:[#!]|```|sep=.\s*$)')
 _HASH = re.compile(r'^ *("?)#+ *')
-_END_MARKERS = ("!series_matrix_table_end", "```")
+_NO_CONTENT = ("!series_matrix_table_end", "```", "# ")
 
 csv.field_size_limit(_LONGEST_CELL)
 
@@ -34,9 +34,7 @@ def load(source: Source, worksheet: str | None = None, delimiters: str = "\t;, "
 
 def is_content(cells: list[str]) -> bool:
     """Whether a row is more than blanks, an end marker or a remark."""
-    if not any(map(str.strip, cells)) or cells[0].startswith(_END_MARKERS):
-        return False
-    return not cells[0].startswith("# ")
+    return any(map(str.strip, cells)) and not cells[0].startswith(_NO_CONTENT)
 
 
 def _load_worksheet(source: Source, worksheet: str | None) -> Grid:

@@ -14,6 +14,7 @@ import pandas as pd
 from regweave.contract.data import Data, ExpressionMatrix, Network, Table, split_names
 from regweave.contract.errors import InputError
 from regweave.contract.times import parse_times
+from regweave.formats._graphs import write_graph
 from regweave.formats._words import CORNER
 
 _FORMULA = re.compile(r"'*[=+\-@]")
@@ -27,10 +28,8 @@ def write(data: Data, file: IO[bytes], form: str) -> None:
 
     A network is a matrix in CSV, with targets in rows, and otherwise a list of edges.
     """
-    if isinstance(data, Network) and form in ("gml", "graphml"):
-        _write_graph(data, file, form)
-    elif isinstance(data, Network) and form == "sif":
-        _write_sif(data, file)
+    if isinstance(data, Network) and form in ("gml", "graphml", "sif"):
+        write_graph(data, file, form)
     elif isinstance(data, pd.DataFrame) and form == "pickle":
         _write_chains(data, file)
     elif form == "xlsx":
@@ -142,43 +141,6 @@ def _workbook_cell(sheet: Any, value: Any) -> Any:
     else:
         cell = WriteOnlyCell(sheet, None if pd.isna(value) else value)
     return cell
-
-
-def _write_graph(network: Network, file: IO[bytes], form: str) -> None:
-    import networkx
-
-    graph = networkx.DiGraph() if network.directed else networkx.Graph()
-    for name, symbol in network.nodes["symbol"].items():
-        graph.add_node(name, **({"symbol": symbol} if symbol else {}))
-    # tolist() gives Python floats: networkx writes NumPy's in a form that it cannot read.
-    columns = (network.edges[name].tolist() for name in ("regulator", "target", "weight", "sign"))
-    for regulator, target, weight, sign in zip(*columns, strict=True):
-        signed = {"sign": sign} if sign else {}
-        graph.add_edge(
-            regulator, target, weight=weight, interaction=_interaction(network), **signed
-        )
-    (networkx.write_gml if form == "gml" else networkx.write_graphml_xml)(graph, file)
-
-
-def _interaction(network: Network) -> str:
-    """Protein to DNA, or co-expression."""
-    return "pd" if network.directed else "co"
-
-
-def _sif_name(name: str) -> str:
-    """A name on one line, quoted only where its own first character would open a quote."""
-    name = re.sub(r"[\t\r\n]+", " ", name)
-    return '"{}"'.format(name.replace('"', '""')) if name.startswith('"') else name
-
-
-def _write_sif(network: Network, file: IO[bytes]) -> None:
-    names = {name: _sif_name(name) for name in network.nodes.index}
-    pairs = list(zip(network.edges["regulator"], network.edges["target"], strict=True))
-    linked = {name for pair in pairs for name in pair}
-    kind = _interaction(network)
-    lines = [f"{names[regulator]}\t{kind}\t{names[target]}\n" for regulator, target in pairs]
-    lines += [f"{shown}\n" for name, shown in names.items() if name not in linked]
-    file.write("".join(lines).encode())
 
 
 def _write_chains(table: Table, file: IO[bytes]) -> None:

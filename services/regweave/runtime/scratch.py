@@ -38,7 +38,7 @@ class Scratch:
         return f"{self.folder}/{'.'.join(map(str, origin))}.kept"
 
     def _put(self, array: Any, origin: list[Any]) -> payload.Stored:
-        content = array.tobytes()
+        content = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
 
         def store() -> None:
             self._backend.store.put(self._key(origin), content, len(content))

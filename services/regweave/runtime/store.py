@@ -83,7 +83,7 @@ class Store:
         except ExhaustedError:
             pass  # A full store must still let its users delete.
 
-    def put(self, key: str, file: IO[bytes] | bytes, size: int) -> None:
+    def put(self, key: str, file: IO[bytes] | bytes | memoryview, size: int) -> None:
         """Store an object, replacing any of that name."""
         with _reaching_store():
             obstore.put(self._store, key, file, chunk_size=_RANGE_BYTES, max_concurrency=3)
