@@ -1,6 +1,7 @@
 """Benchmarking beside plain NumPy, and beside the floor of one GEMM and one sort for each row."""
 
 import os
+import shutil
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -9,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.stats import rankdata
 from threadpoolctl import threadpool_limits
 
 from regweave.benchmarking import benchmark
 from regweave.benchmarking.simulation import simulate
 from regweave.formats import read
+from tests.cluster.programs import S3, Postgres
 from tests.performance.measure import command, cpu_seconds, peak_megabytes, show, timed
-from tests.support import Server, eventually
+from tests.support import Server, regweave
 
 OTHER_MEASURES = ("spearman", "cosine", "bicor", "g", "mi", "g_benchcoexp", "clr(pearson)", "clr")
 
@@ -40,7 +41,10 @@ def floor_seconds(values, rows=None):
 
 
 def plain_auc(expression, terms):
-    """corrcoef, rankdata, and the AUC from one more ranking. Every pair is scored."""
+    """corrcoef, rankdata, and roc_auc_score. Every pair is scored."""
+    from scipy.stats import rankdata  # Here, so that they add to no measured memory.
+    from sklearn.metrics import roc_auc_score
+
     strengths = abs(np.corrcoef(expression))
     np.fill_diagonal(strengths, -1)
     ranks = rankdata(-strengths, "min", axis=1)
@@ -48,8 +52,7 @@ def plain_auc(expression, terms):
     members = csr_array((np.ones(len(terms)), (terms["gene"].cat.codes, terms["term"].cat.codes)))
     members.resize(len(ranks), members.shape[1])
     positive = (members @ members.T).toarray()[pairs] > 0
-    places, count = rankdata(-np.sqrt(ranks * ranks.T)[pairs]), positive.sum()
-    return (places[positive].sum() - count * (count + 1) / 2) / count / (len(places) - count)
+    return roc_auc_score(positive, -np.sqrt(ranks * ranks.T)[pairs])
 
 
 def cpu(expression, terms, repeats=1, **options):
@@ -98,6 +101,7 @@ def small(folder):
     expression, terms = simulated(5000)
     ours = cpu(expression, terms, 3, unannotated="negative")
     with threadpool_limits(1):
+        plain_auc(*simulate(genes=100))
         plain = timed(partial(plain_auc, expression.to_numpy(), terms)).cpu
     show("5,000 genes, Pearson", ours, "CPU-s")
     show("  times faster than plain NumPy", plain / ours, at_least=20)
@@ -138,17 +142,35 @@ def genome(folder):
 
 
 def served(folder):
+    """One replica holds the job and its input. The other is only a worker."""
+    if not shutil.which("weed"):
+        print("  The replicas are skipped: they need PostgreSQL and SeaweedFS.")
+        return
     expression, terms = simulated(20_000)
-    server = Server(folder / "server", "benchmarking", REGWEAVE_WORKERS=1)
-    with server, server.client() as client:
-        client.benchmark(expression[:300], terms=terms[:3000])
-        before, local = cpu_seconds(server.process.pid), cpu(expression, terms)
-        wall = timed(partial(client.benchmark, expression, terms=terms)).wall
-        eventually(lambda: not list(server.home.rglob("*.kept")))
-        used = cpu_seconds(server.process.pid) - before
-        show("20,000 genes on a one-core server, in shards", wall, "s")
-        show("  its CPU time over that of one process", used / local, at_most=1.3)
-        show("  its peak memory", peak_megabytes(server.process.pid), "MB", at_most=450)
+    with Postgres() as postgres, S3() as s3:
+        for name, store in (
+            ("a folder", {"REGWEAVE_STORE": folder / "store"}),
+            ("S3", s3.new_store()),
+        ):
+            settings = postgres.new_database() | store | {"REGWEAVE_WORKERS": 1}
+            token = regweave("tokens", "create", "user", env=settings).stdout.strip()
+            first, second = (Server(folder / name / k, "benchmarking", **settings) for k in "ab")
+            with first, second, first.client(token) as client:
+                for replica in (first, second):  # Each loads its kernels.
+                    with replica.client(token) as near:
+                        near.benchmark(expression[:300], terms=terms[:3000])
+                pids = [replica.process.pid for replica in (first, second)]
+                before = sum(map(cpu_seconds, pids))
+                wall = timed(partial(client.benchmark, expression, terms=terms)).wall
+                used = sum(map(cpu_seconds, pids)) - before
+                peaks = {
+                    bool(r.events("job started")): peak_megabytes(r.process.pid)
+                    for r in (first, second)
+                }
+            show(f"20,000 genes on two one-core replicas, through {name}", wall, "s")
+            show("  their CPU time over one process's", used / cpu(expression, terms), at_most=1.3)
+            show("  peak memory of the worker", peaks[False], "MB", at_most=450)
+            show("  of the replica that also holds the job", peaks[True], "MB")
 
 
 def large(folder):

@@ -57,7 +57,9 @@ def gene_and_term(labels: Sequence[str], first_row: Sequence[str]) -> tuple[int,
 
 def categories(cells: Any, texts: Texts = list) -> "pd.Categorical[Any]":
     """Cells as text, with each distinct one held once."""
-    codes, distinct = pd.factorize(pd.Series(cells, dtype=getattr(cells, "dtype", object)))
+    column = pd.Series(cells, dtype=getattr(cells, "dtype", object))
+    is_coded = isinstance(column.dtype, pd.CategoricalDtype)
+    codes, distinct = (column.cat.codes, column.cat.categories) if is_coded else column.factorize()
     again, levels = pd.factorize(np.array([*texts(distinct), ""], object))
     return pd.Categorical.from_codes(again[codes], pd.Index(levels, dtype=object))
 

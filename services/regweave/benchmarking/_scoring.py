@@ -74,7 +74,9 @@ def score(source: Source, clr: bool, plan: Plan, workers: Workers) -> Scored:
         waiting: deque[list[Kept]] = deque([] for _ in stripes)
         each = genes * (source.seconds + RANK_SECONDS)
         tasks = (
-            Task((source, a, plan.stripe_rows, plan.block_rows), (b - a) * each, 2 * (b - a) * genes)
+            Task(
+                (source, a, plan.stripe_rows, plan.block_rows), (b - a) * each, 2 * (b - a) * genes
+            )
             for a, b in stripes
         )
         ranked = workers.map(rank_stripe, tasks)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from regweave.contract.data import Floats, Indices
+from regweave.contract.kernels import kernel
 
 _GROUPS = 200
 _CLASSES = 1024
@@ -29,25 +30,39 @@ def bin_classes(genes: int) -> Any:
     return np.minimum(bins, merged).astype(np.uint16)
 
 
-def areas(histograms: Any, max_fpr: float) -> Floats:
-    """AUC, partial AUC and average precision from (..., bin, label). NaN without both labels."""
-    negatives, positives = (histograms[..., label].astype(np.float64) for label in (0, 1))
-    false, true = negatives.cumsum(axis=-1), positives.cumsum(axis=-1)
-    all_false, all_true = false[..., -1], true[..., -1]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        auc = (negatives * (true - positives / 2)).sum(axis=-1) / (all_false * all_true)
-        taken = np.clip(max_fpr * all_false[..., None] - false + negatives, 0, negatives)
-        heights = true - positives + positives * taken / (2 * np.maximum(negatives, 1))
-        partial = (taken * heights).sum(axis=-1) / (all_false * all_true * max_fpr)
-        precision = (positives * true / np.maximum(true + false, 1)).sum(axis=-1) / all_true
-    return np.stack([auc, partial, precision], axis=-1)
+def areas(histogram: Any, max_fpr: float) -> Floats:
+    """AUC, partial AUC and average precision from (bin, label)."""
+    found = np.empty((1, 3))
+    _areas(np.ascontiguousarray(histogram, np.int64)[None], max_fpr, found)
+    return found.ravel()
 
 
 def without_each_group(totals: Any, touching: Any, classes: Any, max_fpr: float) -> Floats:
-    """The `areas` of the pairs that do not touch each group."""
+    """The `areas` of the pairs that do not touch each group. NaN where they lack a label."""
     merged = np.add.reduceat(totals, np.flatnonzero(np.diff(classes, prepend=-1)))
-    parts = [areas(merged - touching[k : k + 20], max_fpr) for k in range(0, len(touching), 20)]
-    return np.concatenate([np.empty((0, 3)), *parts])
+    found = np.empty((len(touching), 3))
+    _areas(merged - touching, max_fpr, found)
+    return found
+
+
+@kernel
+def _areas(histograms: Any, max_fpr: float, found: Floats) -> None:
+    for k in range(len(histograms)):
+        histogram, all_false = histograms[k], 0
+        for place in range(len(histogram)):
+            all_false += histogram[place, 0]
+        false = true = auc = partial = precision = 0.0
+        for place in range(len(histogram)):
+            negatives, positives = histogram[place, 0], histogram[place, 1]
+            auc += negatives * (true + positives / 2)
+            taken = min(max_fpr * all_false - false, negatives)
+            if taken > 0:
+                partial += taken * (true + positives * taken / (2 * negatives))
+            false += negatives
+            true += positives
+            precision += positives * true / max(true + false, 1.0)
+        found[k, 0], found[k, 1] = auc / (false * true), partial / (false * true * max_fpr)
+        found[k, 2] = precision / true
 
 
 def margin(left_out: Floats) -> Floats:

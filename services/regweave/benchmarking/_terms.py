@@ -74,10 +74,12 @@ def _flags(rows: Any, columns: Any, shape: tuple[int, int]) -> Any:
 
 def _coded(column: Any) -> tuple[Indices, list[str]]:
     """Each cell's position among the distinct cells, and those in order."""
-    codes, distinct = pd.factorize(column)
-    names = np.asarray(distinct, object)
-    order = np.argsort(names)
-    return np.argsort(order)[codes], names[order].tolist()
+    cells = pd.Categorical(column)
+    used = np.flatnonzero(np.bincount(cells.codes))
+    names = cells.categories.to_numpy(object)[used]
+    order, places = np.argsort(names, kind="stable"), np.empty(len(cells.categories), np.int64)
+    places[used[order]] = np.arange(len(used))
+    return places[cells.codes], names[order].tolist()
 
 
 def _placed(names: list[str], source: str, genes: Genes, matrix: ExpressionMatrix) -> Any:

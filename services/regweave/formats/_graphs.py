@@ -58,7 +58,9 @@ def _graphml(network: Network, interaction: str) -> Iterator[str]:
         ("edge", "sign", "long", network.edges["sign"].any()),
     ]
     used = [each for *each, is_used in declared if is_used]
-    data = {name: f'      <data key="d{k}">{{}}</data>\n'.format for k, (_, name, _) in enumerate(used)}
+    data = {
+        name: f'      <data key="d{k}">{{}}</data>\n'.format for k, (_, name, _) in enumerate(used)
+    }
     yield (
         f"<?xml version='1.0' encoding='utf-8'?>\n<graphml xmlns=\"{_XMLNS}\" "
         'xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" '

@@ -2,10 +2,10 @@
 
 import json
 import logging
-import zlib
 from typing import Any
 
 import numpy as np
+from zlib_ng.zlib_ng import crc32
 
 from regweave.contract.workers import SHARDS, Kept
 from regweave.runtime import logs, payload
@@ -44,13 +44,13 @@ class Scratch:
             self._backend.store.put(self._key(origin), content, len(content))
 
         persistently(store, self._job)
-        name = json.dumps([origin, array.dtype.str, array.shape, zlib.crc32(content)])
+        name = json.dumps([origin, array.dtype.str, array.shape, crc32(content)])
         return payload.Stored(name, self._fetch)
 
     def _fetch(self, name: str) -> Any:
         origin, dtype, shape, checksum = json.loads(name)
         content = persistently(lambda: self._backend.store.get(self._key(origin)), self._job)
-        if content is not None and zlib.crc32(content) == checksum:
+        if content is not None and crc32(content) == checksum:
             # A copy, because Numba would compile again for a read-only array.
             return np.frombuffer(content, dtype).reshape(shape).copy()
         shard, call, place = origin
