@@ -27,18 +27,19 @@ _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 def check_names(names: Iterable[str], what: str) -> None:
     """Refuse names that are empty, repeated or not printable."""
-    index = pd.Index(list(names), dtype=object)
-    if (index == "").any():
+    listed = names.tolist() if isinstance(names, pd.Index) else list(names)
+    if "" in (distinct := set(listed)):
         raise InputError(f"A {what} has no name.", "EMPTY_NAME")
-    if index.has_duplicates:
+    if len(distinct) < len(listed):
+        index = pd.Index(listed, dtype=object)
         repeated = some(index[index.duplicated()].unique())
         raise InputError(
             f"Each {what} needs its own name, but these repeat: {repeated}.",
             "DUPLICATE_NAMES",
             names=repeated,
         )
-    if _CONTROL.search("".join(index)):
-        broken = some(repr(name) for name in index if _CONTROL.search(name))
+    if _CONTROL.search("".join(listed)):
+        broken = some(repr(name) for name in listed if _CONTROL.search(name))
         raise InputError(
             f"These {what} names hold control characters: {broken}.", "BAD_NAME", names=broken
         )
@@ -101,6 +102,8 @@ class ExpressionMatrix:
     ) -> Iterator[Floats]:
         """The given rows and columns, or all, as dense blocks of rows of bounded size."""
         rows = np.arange(len(self.genes)) if rows is None else rows
+        if columns is not None and np.array_equal(columns, np.arange(len(self.samples))):
+            columns = None  # Whole rows are copied several times faster.
         height = max(1, _BLOCK_CELLS // len(self.samples if columns is None else columns))
         for start in range(0, len(rows), height):
             some_rows = rows[start : start + height]
@@ -180,15 +183,29 @@ def node_table(
     names: Iterable[str], symbols: Any = "", regulator: Any = True, target: Any = True
 ) -> Table:
     """The nodes of a `Network`."""
-    table = annotations(names).assign(symbol=symbols, regulator=regulator, target=target)
-    return table.astype({"symbol": object, "regulator": bool, "target": bool})
+    index = pd.Index(list(names), dtype=object)
+    columns = {
+        "symbol": (symbols, object),
+        "regulator": (regulator, bool),
+        "target": (target, bool),
+    }
+    return _typed(columns, index)
 
 
 def edge_table(regulators: Any, targets: Any, weights: Any, signs: Any) -> Table:
     """The edges of a `Network`."""
-    ends = {"regulator": np.asarray(regulators, object), "target": np.asarray(targets, object)}
-    table = pd.DataFrame(ends, dtype=object).assign(weight=weights, sign=signs)
-    return table.astype({"weight": np.float64, "sign": np.int64})
+    ends = {"regulator": (regulators, object), "target": (targets, object)}
+    values = {"weight": (weights, np.float64), "sign": (signs, np.int64)}
+    return _typed({**ends, **values}, pd.RangeIndex(len(regulators)))
+
+
+def _typed(columns: dict[str, tuple[Any, Any]], index: "pd.Index[Any]") -> Table:
+    """A table from each column's cells, or its one value, and its type."""
+    typed = {
+        name: pd.Series(np.broadcast_to(np.asarray(cells, kind), len(index)), dtype=kind)
+        for name, (cells, kind) in columns.items()
+    }
+    return pd.DataFrame(typed, copy=True).set_axis(index)
 
 
 Data: TypeAlias = ExpressionMatrix | Network | Table

@@ -45,11 +45,11 @@ class Source(NamedTuple):
     moments: Any = None
     """For CLR: the mean of each row's strengths, and 1 / their standard deviation."""
 
-    def associations(self, rows: Indices, columns: Any = slice(None)) -> Floats:
-        """The measure between some genes and others, before CLR, as a new array."""
+    def associations(self, rows: Indices, columns: Any = slice(None), out: Any = None) -> Floats:
+        """The measure between some genes and others, before CLR, in `out` or in a new array."""
         first, *rest = self.arrays
         if self.form == "dot":
-            return np.asarray(first[rows] @ first[columns].T, np.float64)
+            return np.asarray(np.matmul(first[rows], first[columns].T, out=out), np.float64)
         if self.form == "pearson":
             own, wanted = pearson(np.ascontiguousarray(first[rest[0][rows]])), rest[0][columns]
             if isinstance(columns, slice):
@@ -58,7 +58,7 @@ class Source(NamedTuple):
                 products = own @ np.ascontiguousarray(first[wanted]).T
             return np.multiply(products, rest[1][columns], out=products)  # type: ignore[no-any-return]
         if self.form in ("g", "g_benchcoexp"):
-            return g_statistics(first, rest[0], rows, columns, self.form != "g")
+            return g_statistics(first, rest[0], rows, columns, self.form != "g", out)
         if self.form == "matrix":
             block = first[rest[0][rows]].take(rest[1], axis=1)
         else:

@@ -33,7 +33,9 @@ def bitsets(bins: Any) -> list[Any]:
     return [np.ascontiguousarray(sets[:-1]), np.ascontiguousarray(margins)]
 
 
-def g_statistics(sets: Any, margins: Any, rows: Any, columns: Any, published: bool) -> Floats:
+def g_statistics(
+    sets: Any, margins: Any, rows: Any, columns: Any, published: bool, out: Any = None
+) -> Floats:
     """G of some genes against others or, if `published`, BenchCoexp's trunc(100 G)."""
     counts = np.arange(margins[:, 0].sum() + 1)
     logs = np.log(np.maximum(counts, 1))
@@ -41,13 +43,13 @@ def g_statistics(sets: Any, margins: Any, rows: Any, columns: Any, published: bo
         [np.ascontiguousarray(each[..., genes]) for each in (sets, margins)]
         for genes in (rows, columns)
     )
-    out = np.empty((own[1].shape[1], other[1].shape[1]))
+    found: Floats = np.empty((len(rows), other[1].shape[1])) if out is None else out
     entropies = [(counts * logs)[each[1]].sum(axis=0) for each in (own, other)]
     smallest = [np.where(m > 0, m, len(counts)).min(axis=0) for _, m in (own, other)]
     work = *smallest, np.empty((len(margins) ** 2, _CHUNK), np.uint32), np.empty(_CHUNK, np.int64)
-    arguments: list[Any] = [*own, *other, *entropies, counts * logs, logs, published, *work, out]
+    arguments: list[Any] = [*own, *other, *entropies, counts * logs, logs, published, *work, found]
     _fill(*arguments)
-    return out
+    return found
 
 
 @kernel

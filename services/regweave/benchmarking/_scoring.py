@@ -73,9 +73,12 @@ def score(source: Source, clr: bool, plan: Plan, workers: Workers) -> Scored:
     def counts() -> Iterator[Task]:
         waiting: deque[list[Kept]] = deque([] for _ in stripes)
         each = genes * (source.seconds + RANK_SECONDS)
+        spare: list[Floats] = []
         tasks = (
             Task(
-                (source, a, plan.stripe_rows, plan.block_rows), (b - a) * each, 2 * (b - a) * genes
+                (source, a, plan.stripe_rows, plan.block_rows, spare),
+                (b - a) * each,
+                2 * (b - a) * genes,
             )
             for a, b in stripes
         )

@@ -37,8 +37,10 @@ def row_moments(source: Any, start: int, stop: int) -> tuple[Floats]:
 
 
 @shard
-def rank_stripe(source: Any, start: int, stripe_rows: int, block_rows: int) -> tuple[Any, ...]:
-    """Rank all partners of some genes.
+def rank_stripe(
+    source: Any, start: int, stripe_rows: int, block_rows: int, spare: list[Floats]
+) -> tuple[Any, ...]:
+    """Rank all partners of some genes. Tasks in one process pass on their workspace in `spare`.
 
     Returns:
         Each gene's sum of strengths, and some genes' numbers of tied partners. Then a tile of ranks
@@ -52,20 +54,25 @@ def rank_stripe(source: Any, start: int, stripe_rows: int, block_rows: int) -> t
     earlier = {left: np.empty((height, widths[left]), kind) for left in lefts if left <= start}
     later = {left: np.empty((widths[left], height), kind) for left in lefts if left >= start}
     degrees, tied, step = np.empty(height), [], genes // _ROWS_FOR_TIES + 1
+    try:
+        room = spare.pop()
+    except IndexError:
+        room = np.empty((min(block_rows, genes), genes))
     for top in range(0, height, block_rows):
         here, first = slice(top, min(top + block_rows, height)), start + top
-        ranks = _rank_block(source, first, degrees[here])
+        ranks = _rank_block(source, first, degrees[here], room)
         for counts in map(np.bincount, ranks[-first % step :: step]):
             tied.append(int(counts[counts > 1].sum()))
         for left, tile in earlier.items():
             tile[here] = ranks[:, left : left + stripe_rows]
         for left, tile in later.items():
             _transpose(ranks, left, tile, top)
+    spare.append(room)
     return degrees, tied, *map(Kept, [*earlier.values(), *later.values()])
 
 
-def _rank_block(source: Source, first: int, degrees: Floats) -> Any:
-    block = source.associations(np.arange(first, first + len(degrees)))
+def _rank_block(source: Source, first: int, degrees: Floats, room: Floats) -> Any:
+    block = source.associations(np.arange(first, first + len(degrees)), out=room[: len(degrees)])
     ranks = np.empty(block.shape, rank_type(source.genes))
     for rows in chunks(block):
         source.strengths(block[rows], first + rows.start)

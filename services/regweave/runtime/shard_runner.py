@@ -79,7 +79,8 @@ class ShardRunner:
         self, job: str, scratch: Scratch, digest: str, name: str, calls: list[Any]
     ) -> bytes:
         outputs, checked = [], time.monotonic()
-        for number, args in enumerate(calls):
+        for number in range(len(calls)):
+            args, calls[number] = calls[number], None  # Each call's arrays go when it is done.
             if time.monotonic() - checked > _CHECK_SECONDS:
                 with suppress(UnavailableError):
                     self._backend.jobs.require_live(job)
