@@ -1,5 +1,6 @@
 """The command's entry point, and its exit statuses."""
 
+import ctypes
 import io
 import os
 import signal
@@ -38,6 +39,7 @@ def main() -> NoReturn:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Shards hold BLAS to one thread, and idle BLAS threads spin as they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _use_one_heap()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -47,6 +49,13 @@ def main() -> NoReturn:
         sys.stdout.flush()
     # A normal exit would wait for kernels and compilers, which cannot be interrupted.
     os._exit(status)
+
+
+def _use_one_heap() -> None:
+    """Otherwise glibc keeps what each thread has freed for that thread alone."""
+    most_arenas = -8
+    with suppress(OSError, AttributeError, TypeError):
+        ctypes.CDLL(None).mallopt(most_arenas, 1)
 
 
 def _run() -> int:

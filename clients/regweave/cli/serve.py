@@ -1,7 +1,5 @@
 """`regweave serve`."""
 
-from contextlib import suppress
-
 import click
 
 from regweave.contract.catalog import SERVICES
@@ -20,7 +18,6 @@ def serve(services: tuple[str, ...], listen: str | None, workers: str | None) ->
     With no service named, this one process is all of them. Jobs and the token are kept in
     REGWEAVE_HOME (~/.regweave). Other settings come from the environment: see docs/cluster.md.
     """
-    _use_one_heap()
     from regweave.runtime import server
     from regweave.runtime.settings import Settings
 
@@ -31,12 +28,3 @@ def serve(services: tuple[str, ...], listen: str | None, workers: str | None) ->
         click.echo(f"Serving on {address}.{token}")
 
     server.serve(services or (*SERVICES, server.GATEWAY), settings, announce)
-
-
-def _use_one_heap() -> None:
-    """Otherwise glibc keeps the arrays that each thread has freed, and a shard has a new thread."""
-    import ctypes
-
-    most_arenas = -8
-    with suppress(OSError, AttributeError, TypeError):
-        ctypes.CDLL(None).mallopt(most_arenas, 1)

@@ -21,7 +21,7 @@ Indices: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 Table: TypeAlias = pd.DataFrame
 
-_BLOCK_CELLS = 2_000_000
+_BLOCK_CELLS = 250_000
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 

@@ -19,7 +19,7 @@ Parameters = ParamSpec("Parameters")
 TASK_SECONDS = 0.2
 """How long a task should take. A kernel cannot be interrupted, so this bounds a cancellation."""
 
-_AHEAD_TASKS, _AHEAD_BYTES = 8, 12e6
+_AHEAD_TASKS, _AHEAD_BYTES = 8, 4e6
 """How far each thread may run ahead of the one that takes the results."""
 
 SHARDS: dict[str, Callable[..., Any]] = {}
@@ -44,17 +44,6 @@ class Task(NamedTuple):
     seconds: float
     result_bytes: float = 0
     """The size of its result, where that is large enough to matter."""
-
-
-class Kept:
-    """An array in a shard's result that only later tasks take. A server leaves it in the store."""
-
-    def __init__(self, array: Any) -> None:
-        self._array = array
-
-    def get(self) -> Any:
-        """The array, which must not be changed."""
-        return self._array
 
 
 class Workers(ABC):

@@ -14,7 +14,8 @@ from regweave.benchmarking._terms import Terms
 from regweave.contract.benchmarking import DEFAULT_TOP_K, BenchmarkOptions
 from regweave.contract.data import Indices
 from regweave.contract.errors import InputError, counted
-from regweave.contract.workers import Kept, Workers
+from regweave.contract.kept import Kept
+from regweave.contract.workers import Workers
 
 
 class Cohort:

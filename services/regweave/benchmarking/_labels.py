@@ -9,8 +9,9 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from regweave.benchmarking._contingency import packed, popcount
 from regweave.contract.benchmarking_cost import LABEL_SECONDS
 from regweave.contract.data import Floats, Indices
+from regweave.contract.kept import Kept
 from regweave.contract.kernels import kernel
-from regweave.contract.workers import Kept, Task, Workers, shard
+from regweave.contract.workers import Task, Workers, shard
 
 _LARGE_SHARE, _LARGE_SIZE = 0.1, 64
 """A term past both is a bit of each gene: walking its members would take longer."""

@@ -47,7 +47,7 @@ class Edges:
         self._count += len(edges)
         if not self._top_k:
             check_size(self._count)
-        elif self._count > 6 * len(self._names) * self._top_k + 100_000:
+        elif self._count > 3 * len(self._names) * self._top_k + 100_000:
             self._parts = [self.best()]
             self._count = len(self._parts[0])
 

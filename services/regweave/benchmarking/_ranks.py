@@ -139,7 +139,7 @@ def _map_to_buckets(row: Floats, buckets: Any, cells: Any) -> int:
 
 @subroutine
 def _settle_crowds(values: Floats, starts: Any, buckets: int, ranks: Any) -> bool:
-    """Rank within the larger buckets, once for each distinct value. False if that takes too long."""
+    """Rank within the larger buckets, once for each distinct value. False if that is slow."""
     patience = _PATIENCE * buckets
     for group in range(0, buckets, 128):
         own, following = starts[group : min(group + 128, buckets)], starts[group + 1 :]

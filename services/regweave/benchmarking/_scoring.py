@@ -13,7 +13,8 @@ from regweave.benchmarking._shards import Counting, count_stripe, rank_stripe, r
 from regweave.contract.benchmarking_cost import COUNT_SECONDS, RANK_SECONDS
 from regweave.contract.data import Floats
 from regweave.contract.errors import RegweaveError
-from regweave.contract.workers import Kept, Output, Task, Workers, shard
+from regweave.contract.kept import Kept, Parking
+from regweave.contract.workers import Output, Task, Workers, shard
 
 _STORED_BLOCKS = 4
 """Blocks in a stripe whose tiles go through the store, where each object has a cost of its own."""
@@ -82,13 +83,14 @@ def score(source: Source, clr: bool, plan: Plan, workers: Workers) -> Scored:
             )
             for a, b in stripes
         )
-        ranked = workers.map(rank_stripe, tasks)
+        ranked, parking = workers.map(rank_stripe, tasks), Parking()
         for (a, b), labels in zip(stripes, plan.labels, strict=True):
             degrees[a:b], ties, *tiles = next(ranked)
             tied.extend(ties)
-            for met, tile in zip(waiting, tiles[-len(waiting) :], strict=True):
-                met.append(tile)
             own, seconds = tiles[: -len(waiting)], (b - a) * b * COUNT_SECONDS
+            del tiles[: len(own)]
+            for met in waiting:
+                met.append(parking.park(tiles.pop(0)) if workers.in_process else tiles.pop(0))
             yield Task((counting, a, own, waiting.popleft(), labels), seconds, 3e6)
 
     groups = int(counting.groups.max(initial=-1)) + 1

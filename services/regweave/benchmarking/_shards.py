@@ -8,8 +8,9 @@ from regweave.benchmarking._associations import Source
 from regweave.benchmarking._network import Edges
 from regweave.benchmarking._ranks import chunks, rank_partners, rank_type
 from regweave.contract.data import Floats
+from regweave.contract.kept import Kept
 from regweave.contract.kernels import kernel
-from regweave.contract.workers import Kept, shard
+from regweave.contract.workers import shard
 
 _ROWS_FOR_TIES = 50
 
@@ -105,11 +106,11 @@ def count_stripe(
         the pairs that could be in the network.
     """
     counting = Counting(*counting)
-    positive = np.unpackbits(labels.get().view(np.uint8), 1, bitorder="little")
+    bits = labels.get().view(np.uint8)
     groups, classes = counting.groups, counting.classes
     merges = (2 * classes[:, None] + np.arange(2, dtype=classes.dtype)).ravel()
     totals = np.zeros(2 * len(classes), np.uint32)
-    reached = int(groups[: start + len(positive)].max(initial=-1)) + 1 if len(positive) else 0
+    reached = int(groups[: start + len(bits)].max(initial=-1)) + 1 if len(bits) else 0
     touching = np.zeros((reached, 2 * int(classes[-1]) + 2), np.uint32)
     edges, left = Edges(counting.names, counting.hrr, counting.top_k), 0
     found = np.empty((0, 4), np.int32)
@@ -117,6 +118,8 @@ def count_stripe(
         ranks, tile = there.get(), back.get()
         if len(found) < tile.size:
             found = np.empty((tile.size, 4), np.int32)
+        own_bits = bits[:, left // 8 : (left + tile.shape[1]) // 8 + 1]
+        positive = np.unpackbits(np.ascontiguousarray(own_bits), 1, bitorder="little")
         work = np.empty((3, tile.shape[1]), np.uint32)
         count = _count(
             ranks, tile, start, left, positive, groups, merges, counting.hrr,
@@ -168,7 +171,7 @@ def _count(
             count += 1
         if k >= len(positive):  # The genes that are not scored come last.
             continue
-        labels = positive[k, left:]
+        labels = positive[k, left % 8 :]
         for j in range(width):
             bins[j] += bins[j] + labels[j]
         if not runs:

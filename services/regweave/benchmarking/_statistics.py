@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from regweave.contract.data import Floats, Indices
 from regweave.contract.kernels import kernel
@@ -67,6 +66,8 @@ def _areas(histograms: Any, max_fpr: float, found: Floats) -> None:
 
 def margin(left_out: Floats) -> Floats:
     """Half the width of a 95% interval, from a statistic without each group."""
+    from scipy.special import stdtrit
+
     groups = len(left_out)
     if groups < 2:
         return np.full(left_out.shape[1:], np.nan)

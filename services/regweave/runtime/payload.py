@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regweave.contract.workers import Kept
+from regweave.contract.kept import Kept
 
 
 class Stored(Kept):

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from zlib_ng.zlib_ng import crc32
 
-from regweave.contract.workers import SHARDS, Kept
+from regweave.contract.kept import Kept
+from regweave.contract.workers import SHARDS
 from regweave.runtime import logs, payload
 from regweave.runtime.backend import Backend, persistently, scratch_folder
 from regweave.runtime.shared_arrays import SharedArrays

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import cdist
 
-from regweave.benchmarking import _preparation, benchmark
+from regweave.benchmarking import _preparation, _ranks, benchmark
 from regweave.benchmarking._statistics import deal_groups
 from regweave.benchmarking.simulation import simulate
+from regweave.contract import kept
 from regweave.formats import read
 from tests.services.benchmarking import reference
 
@@ -45,9 +46,9 @@ def test_against_brute_force_with_ties_constants_and_unannotated_genes(
     values[0] = 1
     members = (rng.random((genes, 5)) < 0.45) & (rng.random((genes, 1)) < 0.8)
     varies = np.ptp(values, axis=1) > 0
-    kept, n = members[varies], int(varies.sum())
-    pairs = reference.scored_pairs(kept, options["unannotated"])
-    shared = kept.astype(int) @ kept.T
+    used, n = members[varies], int(varies.sum())
+    pairs = reference.scored_pairs(used, options["unannotated"])
+    shared = used.astype(int) @ used.T
     positive = shared[pairs] >= least
     assume(n >= 3 and positive.any() and not positive.all())
 
@@ -69,8 +70,8 @@ def test_against_brute_force_with_ties_constants_and_unannotated_genes(
     )
     degrees = strengths.sum(axis=1) - strengths.diagonal()
     assert best["auc_degree_null"] == pytest.approx(reference.null_auc(degrees, pairs, positive))
-    sizes = kept.sum(axis=0)
-    breadth = (kept @ np.where(sizes % n, 1 / np.maximum(sizes * (n - sizes), 1), 0)).round(12)
+    sizes = used.sum(axis=0)
+    breadth = (used @ np.where(sizes % n, 1 / np.maximum(sizes * (n - sizes), 1), 0)).round(12)
     assert result.summary["auc_multifunctionality_null"] == pytest.approx(
         reference.null_auc(breadth, pairs, positive)
     )
@@ -140,12 +141,21 @@ def test_bins_that_can_be_checked_by_hand(step, bins):
     assert all_associations([row, row[::-1], np.roll(row, 2)], f"{step}+g")[1][0].tolist() == bins
 
 
-def test_values_that_differ_in_their_last_bit_are_not_tied():
-    steps = np.random.default_rng(0).integers(-4, 5, (50, 50))
-    values = np.where(steps % 2, 1, -1) * (1 + steps * 2.0**-52)
+@pytest.mark.parametrize(
+    "spread",
+    [
+        lambda u: np.sign(u) * (1 + np.rint(u * 3) * 2.0**-52),
+        lambda u: 1 - u**40,
+        lambda u: np.sign(u) * 10.0 ** (600 * abs(u) - 300),
+        lambda u: np.maximum(u, 0),
+    ],
+    ids=["last bits", "crowded at the top", "every size", "half zeros"],
+)
+def test_ranks_are_exact_however_the_values_are_spread(spread):
+    values = spread(np.random.default_rng(0).uniform(-1, 1, (400, 400)))
     frame = named(values).set_axis(named(values).index, axis=1)
-    edges = benchmark(association=frame, strength="signed", max_mr=50).network
-    edges, pairs = edges.sort_values(["gene_a", "gene_b"]), np.triu_indices(50, 1)
+    edges = benchmark(association=frame, strength="signed", max_mr=400).network
+    edges, pairs = edges.sort_values(["gene_a", "gene_b"]), np.triu_indices(400, 1)
     assert (edges["rank_ab"] == reference.ranks_of(values)[pairs]).all()
     assert (edges["association"] == values[pairs]).all()
 
@@ -199,7 +209,7 @@ def test_noise_genes_without_terms_raise_the_auc_only_if_they_count_as_negative(
     assert auc(noisy, unannotated="negative") > auc(expression) + 0.04
 
 
-def test_the_ways_to_pearson_agree(monkeypatch):
+def test_the_ways_for_large_inputs_agree(monkeypatch):
     expression, terms = simulate(genes=300, samples=40, terms=10, term_sizes=(10, 140), seed=4)
     usual = benchmark(expression, terms=terms)
     members = pd.crosstab(terms["gene"], terms["term"]).to_numpy()
@@ -207,7 +217,9 @@ def test_the_ways_to_pearson_agree(monkeypatch):
     single = benchmark(expression, terms=terms, precision="single")
     assert abs(single.confusion["tp"] - usual.confusion["tp"]).max() <= 3
     monkeypatch.setattr(_preparation, "_UNCOPIED_BYTES", 0)
-    in_place = benchmark(expression[::-1].copy(), terms=terms)
+    monkeypatch.setattr(kept, "_IN_MEMORY_BYTES", 0)
+    monkeypatch.setattr(_ranks, "SHORT_RANKS", 0)
+    in_place = benchmark(expression[::-1].copy(), terms=terms, block_rows=21)
     assert all(in_place.tables[name].equals(table) for name, table in usual.tables.items())
 
 
