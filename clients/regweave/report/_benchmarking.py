@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from regweave.contract.data import Table
 from regweave.contract.errors import counted, some
 from regweave.contract.result import Result
+from regweave.report._benchmarking_network import network_section
 from regweave.report._charts import Axis, Chart, charts
 from regweave.report._page import Page, Section
 from regweave.report._style import COLOURS, GREY
@@ -27,12 +27,14 @@ _RULES = {"abs": "absolute value", "signed": "signed value", "distance": "smalle
 def benchmark_page(result: Result) -> Page:
     """The leaderboard, the curves and the network; then the differences and the nulls."""
     if "leaderboard" not in result.tables:
-        return Page("Mutual-rank network", [_network(result)], [], _methods(result), _PAPERS[:1])
+        return Page(
+            "Mutual-rank network", [network_section(result)], [], _methods(result), _PAPERS[:1]
+        )
     board = result.tables["leaderboard"]
     colours = dict(zip(board["candidate"], COLOURS, strict=False))
     return Page(
         title="Co-expression measures, scored by mutual rank",
-        answer=[_leaderboard(result, colours), _curves(result, colours), _network(result)],
+        answer=[_leaderboard(result, colours), _curves(result, colours), network_section(result)],
         trust=[*_differences(board, colours), _nulls(result), *_failures(result)],
         methods=_methods(result),
         papers=_PAPERS,
@@ -50,7 +52,7 @@ def _forest(title: str, values: Table, mark: float, colours: Mapping[str, str]) 
     heights = dict(enumerate(values.iloc[::-1, 0]))
     y = Axis("", -0.6, len(values) - 0.4, {float(k): name for k, name in heights.items()})
     x = Axis.around("", values.iloc[:, 1:].to_numpy(), [mark])
-    chart = Chart(title, x, y, (210, 24 * len(values) + 12))
+    chart = Chart(title, x, y, (185, 24 * len(values) + 12))
     chart.line([mark, mark], [y.low, y.high], GREY, dashed=True)
     for height, (name, value, low, high) in enumerate(values.to_numpy()[::-1]):
         if not math.isnan(low):
@@ -138,50 +140,6 @@ def _curves(result: Result, colours: Mapping[str, str]) -> Section:
         "roc.tsv, pr.tsv and confusion.tsv have every threshold.",
         ("curves", charts([whole, near, precision], colours)),
     )
-
-
-def _network(result: Result) -> Section:
-    edges, symbols = result.tables["network"], result.networks["network"].nodes["symbol"]
-    summary, options = result.summary, result.options
-    text = (
-        f"{counted(len(edges), 'edge')} under {summary['best']}: "
-        + (
-            f"all pairs up to a mutual rank of {options['max_mr']:g}."
-            if options["max_mr"]
-            else f"each gene's best {counted(summary['top_k'], 'partner')} by mutual rank."
-        )
-        + " network.tsv lists them, and network.gml opens in Cytoscape."
-    )
-    if edges.empty:
-        return Section("Network", text)
-    if has_terms := summary["n_positive"] is not None:
-        share = (edges["shared_terms"] >= options["min_shared"]).mean()
-        text += f" {share:.1%} of them share at least {counted(options['min_shared'], 'term')}."
-
-    def label(gene: str) -> str:
-        return f"{symbols[gene]} ({gene})" if symbols[gene] not in ("", gene) else gene
-
-    best = edges.assign(size=-edges["association"].abs())
-    if summary["strengths"][summary["best"]] != "abs":
-        best = edges.assign(size=0)
-    rows = [
-        [label(a), label(b), f"{rank:.2f}", f"{value:.4g}", *[f"{shared:g}"] * has_terms]
-        for a, b, rank, _, _, value, shared, _ in best.nsmallest(10, ["mutual_rank", "size"]).values
-    ]
-    header = ["gene", "partner", "mutual rank", "association", *["shared terms"] * has_terms]
-    figure = charts([_histogram(edges["mutual_rank"]), _histogram(edges["association"])])
-    return Section("Network", text, ("network", figure), [header, *rows])
-
-
-def _histogram(values: Any) -> Chart:
-    name = values.name.replace("_", " ")
-    low, high = float(values.min()), float(values.max())
-    span = max(high - low, 1e-6 * abs(high)) or 1.0
-    counts, bounds = np.histogram(values, 30, (low, low + span * (1 + 1e-9)))
-    axes = Axis.around(name, bounds), Axis("edges", 0, 1.05 * counts.max())
-    chart = Chart(f"Edges by {name}", *axes, (400, 150))
-    chart.boxes(bounds[:-1], bounds[1:], 0, counts, COLOURS[0])
-    return chart
 
 
 def _differences(board: Table, colours: Mapping[str, str]) -> list[Section]:

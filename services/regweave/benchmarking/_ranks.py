@@ -122,7 +122,7 @@ def _map_to_buckets(row: Floats, buckets: Any, cells: Any) -> int:
     while (top - bottom) >> shift > last:
         shift += 1
     for j in range(len(row)):
-        distance = np.float64((row[j] - low if row[j] > low else 0.0) + gap).view(np.int64)
+        distance: Any = np.float64((row[j] - low if row[j] > low else 0.0) + gap).view(np.int64)
         buckets[j] = last - min((distance - bottom) >> shift, last)
     for cell in range(_CELLS + 1):
         cells[cell] = 1 if cell else 0
@@ -131,9 +131,9 @@ def _map_to_buckets(row: Floats, buckets: Any, cells: Any) -> int:
     for cell in range(_CELLS):
         cells[cell + 1] += cells[cell]
     for j in range(len(row)):
-        cell = np.uint64(buckets[j] >> _FRACTION_BITS)
-        start, fraction = np.int64(cells[cell]), buckets[j] & (1 << _FRACTION_BITS) - 1
-        buckets[j] = start + ((cells[cell + np.uint64(1)] - start) * fraction >> _FRACTION_BITS)
+        at = np.uint64(buckets[j] >> _FRACTION_BITS)
+        start, fraction = np.int64(cells[at]), buckets[j] & (1 << _FRACTION_BITS) - 1
+        buckets[j] = start + ((cells[at + np.uint64(1)] - start) * fraction >> _FRACTION_BITS)
     return np.int64(cells[_CELLS])  # type: ignore[return-value]
 
 
@@ -143,7 +143,7 @@ def _settle_crowds(values: Floats, starts: Any, buckets: int, ranks: Any) -> boo
     patience = _PATIENCE * buckets
     for group in range(0, buckets, 128):
         own, following = starts[group : min(group + 128, buckets)], starts[group + 1 :]
-        crowded = False
+        crowded: Any = False
         for k in range(len(own)):
             crowded |= np.uint32(following[k] - own[k]) > _REACH + 1
         for k in range(len(own) if crowded else 0):

@@ -1,0 +1,55 @@
+"""The mutual-rank network's part of the report of `benchmark`."""
+
+from typing import Any
+
+import numpy as np
+
+from regweave.contract.errors import counted
+from regweave.contract.result import Result
+from regweave.report._charts import Axis, Chart, charts
+from regweave.report._page import Section
+from regweave.report._style import COLOURS
+
+
+def network_section(result: Result) -> Section:
+    """How the edges were chosen, how they are spread, and the best of them."""
+    edges, symbols = result.tables["network"], result.networks["network"].nodes["symbol"]
+    summary, options = result.summary, result.options
+    text = (
+        f"{counted(len(edges), 'edge')} under {summary['best']}: "
+        + (
+            f"all pairs up to a mutual rank of {options['max_mr']:g}."
+            if options["max_mr"]
+            else f"each gene's best {counted(summary['top_k'], 'partner')} by mutual rank."
+        )
+        + " network.tsv lists them, and network.gml opens in Cytoscape."
+    )
+    if edges.empty:
+        return Section("Network", text)
+    if has_terms := summary["n_positive"] is not None:
+        share = (edges["shared_terms"] >= options["min_shared"]).mean()
+        text += f" {share:.1%} of them share at least {counted(options['min_shared'], 'term')}."
+
+    def label(gene: str) -> str:
+        return f"{symbols[gene]} ({gene})" if symbols[gene] not in ("", gene) else gene
+
+    rule, values = summary["strengths"][summary["best"]], edges["association"]
+    best = edges.assign(size={"abs": -values.abs(), "signed": -values, "distance": values}[rule])
+    rows = [
+        [label(a), label(b), f"{rank:.2f}", f"{value:.4g}", *[f"{shared:g}"] * has_terms]
+        for a, b, rank, _, _, value, shared, _ in best.nsmallest(10, ["mutual_rank", "size"]).values
+    ]
+    header = ["gene", "partner", "mutual rank", "association", *["shared terms"] * has_terms]
+    figure = charts([_histogram(edges["mutual_rank"]), _histogram(edges["association"])])
+    return Section("Network", text, ("network", figure), [header, *rows])
+
+
+def _histogram(values: Any) -> Chart:
+    name = values.name.replace("_", " ")
+    low, high = float(values.min()), float(values.max())
+    span = max(high - low, 1e-6 * abs(high)) or 1.0
+    counts, bounds = np.histogram(values, 30, (low, low + span * (1 + 1e-9)))
+    axes = Axis.around(name, bounds), Axis("edges", 0, 1.05 * counts.max())
+    chart = Chart(f"Edges by {name}", *axes, (400, 150))
+    chart.boxes(bounds[:-1], bounds[1:], 0, counts, COLOURS[0])
+    return chart
