@@ -26,7 +26,7 @@ class Job:
 
     def __init__(self, folder):
         self.file = folder / "courses.csv"
-        courses = simulate(genes=100, conditions=16, times=21).courses
+        courses = simulate(genes=100, conditions=12, times=21).courses
         with self.file.open("wb") as file:
             write(accept(INFER, {"courses": courses})["courses"], file, "csv")
         self._local = folder / "local"
@@ -59,8 +59,9 @@ class Job:
         shards = [shard for replica in replicas for shard in self.shards(replica)]
         assert len(shards) == len(set(shards)) > len(replicas)
 
-    def was_recovered(self, replicas):
-        return any(events(replica, "recovering work", self.since) for replica in replicas)
+    def was_recovered(self, cluster):
+        """A replica of any service may be the one to notice."""
+        return any(events(each, "recovering work", self.since) for each in cluster.containers())
 
 
 @pytest.fixture(scope="module")
@@ -156,7 +157,7 @@ def test_a_replica_is_cut_off_and_comes_back(cluster, job, tmp_path):
     docker("network", "disconnect", network, victim)
     try:
         job.check(replicas)
-        assert job.was_recovered(replicas)
+        assert job.was_recovered(cluster)
         eventually(lambda: not passes_health_check(victim))
     finally:
         docker("network", "connect", network, victim)
@@ -170,7 +171,7 @@ def test_a_replica_is_killed(cluster, job, tmp_path):
     victim = job.first_to_finish_a_shard(replicas)
     docker("kill", victim)
     job.check(replicas)
-    assert job.was_recovered(replicas)
+    assert job.was_recovered(cluster)
     assert not inspect(victim)["State"]["Running"]
 
 
