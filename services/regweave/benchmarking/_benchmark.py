@@ -59,8 +59,8 @@ def benchmark(
         candidate that fails is in `failures`, and the others finish.
 
     Raises:
-        InputError: The data or an option cannot be used, or the job is past the limits.
-        RegweaveError: Every candidate failed.
+        InputError: The data or an option cannot be used, the job is past the limits, or every
+            candidate failed.
 
     Example:
         >>> from regweave.benchmarking.simulation import simulate
@@ -116,7 +116,7 @@ def benchmark(
     return BenchmarkResult(
         analysis=BENCHMARK.name,
         headline=_headline(summary, tables.get("leaderboard")),
-        options=replace(settings, measure=tuple(each.name for each in candidates)).as_dict(),
+        options=replace(settings, measure=tuple(each.written for each in candidates)).as_dict(),
         inputs=convert.digests(inputs),
         summary=summary,
         notices=tuple(run.notes.notices),

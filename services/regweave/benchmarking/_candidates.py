@@ -39,7 +39,14 @@ class Candidate:
     measure: Step
     strength: str | None
     """The rule, if the candidate or its measure states one."""
-    clr: bool = False
+    clr: bool
+    steps: str
+    """The steps as they were written, which are also the name unless it has another."""
+
+    @property
+    def written(self) -> str:
+        """As an option's value."""
+        return self.name if self.name == self.steps else f"{self.name}={self.steps}"
 
 
 def read_candidates(given: Any, may_import: bool) -> list[Candidate]:
@@ -111,7 +118,7 @@ def _candidate(given: Any) -> Candidate:
         last = (clr[1] or "mi").strip()
     steps = tuple(_step(piece, "preprocessor")[0] for piece in chain)
     measure, strength = _step(last, "measure")
-    return Candidate(name, steps, measure, strength or measure.plugin.strength, bool(clr))
+    return Candidate(name, steps, measure, strength or measure.plugin.strength, bool(clr), name)
 
 
 def _name(piece: Any) -> str:

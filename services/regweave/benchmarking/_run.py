@@ -13,13 +13,14 @@ from regweave.benchmarking._cohort import Cohort
 from regweave.benchmarking._labels import null_histogram
 from regweave.benchmarking._network import check_size
 from regweave.benchmarking._outputs import Marks
+from regweave.benchmarking._plugins import FAILED
 from regweave.benchmarking._scoring import Plan, Scored, attempt, score_all, spans
 from regweave.benchmarking._statistics import areas, without_each_group
 from regweave.benchmarking._terms import read_pairs, read_terms
 from regweave.contract.benchmarking import BenchmarkOptions
 from regweave.contract.benchmarking_cost import Shape, estimate
 from regweave.contract.data import ExpressionMatrix, Floats
-from regweave.contract.errors import RegweaveError, some
+from regweave.contract.errors import InputError, RegweaveError, some
 from regweave.contract.limits import Estimate
 from regweave.contract.names import Genes
 from regweave.contract.result import Notes
@@ -155,7 +156,7 @@ class Run:
         self.marks = {name: self.marks[name] for name in names if name in self.marks}
         causes = [f"The candidate {name} failed: {cause}." for name, cause in self.failed.items()]
         if best is None:
-            raise RegweaveError(" ".join(causes), "CANDIDATE_FAILED", names=some(self.failed))
+            raise InputError(" ".join(causes), FAILED, names=some(self.failed))
         self.notes.notices += causes
         if tied:
             self.notes.say(

@@ -20,7 +20,6 @@ from regweave.formats._numbers import any_number, is_value, looks_numeric
 from regweave.formats._records import content_rows, read_records
 from regweave.formats._source import Source
 from regweave.formats._words import heads_names
-from regweave.formats._workbook import is_workbook
 
 _ID = re.compile(r"[A-Za-z]+:\d+")
 _ID_LIST = re.compile(rf"{_ID.pattern}(\s*[,;| ]\s*{_ID.pattern})+[,;]?")
@@ -31,9 +30,7 @@ _NO_TERM = frozenset({"NA", "N/A", "#N/A", "NaN", "-"})
 
 def read_gene_sets(source: Source, options: ReadOptions) -> Table:
     """Read each gene's terms, in whichever form the file has them."""
-    # Names of sets hold spaces and commas, and a line may have any number of fields.
-    has_tabs = not is_workbook(source) and b"\t" in source.content[:1_000_000]
-    grid = load(source, options.worksheet, "\t" if has_tabs else "\t;, ")
+    grid = load(source, options.worksheet)
     if grid.head[0].get(0).startswith(("format-version:", "[Term]")):
         raise grid.error("it is an ontology. Give it as --ontology, beside a GAF.", "WRONG_KIND")
     if (left := _gaf_margin(grid)) is not None:
@@ -209,8 +206,11 @@ def read_pairs(source: Source, options: ReadOptions) -> Table:
     columns = records.without_row_numbers(2)
     if records.header and len(columns) > 2 and not columns[0].label:
         columns = columns[1:]  # R's row names.
-    counts = [column for column in columns[2:] if column.word.startswith(("shared", "count"))]
-    columns = [*columns[:2], *(counts[:1] or columns[2:])]
+    counts = [column for column in columns if column.word.startswith(("shared", "count"))]
+    others = [column for column in columns if column not in counts]
+    if counts and len(others) < 2:
+        raise grid.error("pairs need two columns of genes.")
+    columns = [*others[:2], *(counts[:1] or others[2:])]
     cells = {k: column.cells for k, column in enumerate(columns)}
     if 2 in cells:
         numbers = {

@@ -69,7 +69,9 @@ def number_parser(delimiter: str | None, marks: str, width: int) -> Callable[[st
         except (ValueError, struct.error):
             content = _with_gaps(text, width)
         # JSON has no negative zero among its whole numbers.
-        return None if "-0," in text or text.rstrip().endswith("-0") else content or None
+        if bytes(8) in content and ("-0," in text or text.rstrip().endswith("-0")):
+            return None
+        return content or None
 
     return parse
 

@@ -74,6 +74,7 @@ def test_refusals(tmp_path, name, text, message):
     ("text", "counts"),
     [
         ("A B\nB C\n", [1, 1]),
+        ("shared,gene_a,gene_b,note\n3,A,B,x\n1,B,C,y\n", [3, 1]),
         ("gene_a,gene_b,n\nA,B,2\nB,C,0\n", [2, 0]),
         ("A;B;2,0\nB;C;1", [2, 1]),
     ],
