@@ -6,9 +6,15 @@ import tempfile
 from pathlib import Path
 
 from regweave.contract.workers import core_count
-from tests.performance import cluster, inference, ordering, server
+from tests.performance import benchmarking, cluster, inference, ordering, server
 
-GROUPS = {"inference": inference, "ordering": ordering, "server": server, "cluster": cluster}
+GROUPS = {
+    "inference": inference,
+    "ordering": ordering,
+    "benchmarking": benchmarking,
+    "server": server,
+    "cluster": cluster,
+}
 
 print(f"{platform.machine()}, {core_count()} cores, Python {platform.python_version()}")
 for name in sys.argv[1:] or GROUPS:
