@@ -211,6 +211,15 @@ def test_scales_and_sheets():
         ({"association": SQUARE[1:]}, "not square"),
         ({"association": SQUARE.rename(columns={"G001": "X"})}, "Only rows have G001"),
         ({"strength": "distance"}, "No built-in one is a distance"),
+        ({"top_k": 3, "max_mr": 9}, "either --top-k or --max-mr"),
+        (
+            {
+                "expression": simulate(genes=6000, samples=4).expression,
+                "terms": None,
+                "top_k": 1000,
+            },
+            "6,000,000 edges",
+        ),
         ({"aspect": "F"}, "needs GAF or OBO"),
         ({"workers": Threads(limits=Limits(max_memory_gb=0.1))}, r"need about 0\.25 GB"),
     ],

@@ -27,7 +27,9 @@ def lab(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab")
     regweave("example", "benchmarking", "-o", folder)
     installed = plugins.install(folder / "site")
-    with Server(folder / "server", "benchmarking", **installed) as server:
+    with Server(
+        folder / "server", "benchmarking", REGWEAVE_MAX_DISK_GB=0.01, **installed
+    ) as server:
         yield folder, server, installed
 
 
@@ -96,6 +98,11 @@ def test_a_request_can_name_only_what_is_installed(lab):
         stub.Benchmark(request, metadata=[("authorization", f"Bearer {server.token}")])
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert "takes only the names" in refusal.value.details()
+
+
+def test_a_job_past_the_disk_budget_is_refused_with_its_need(lab):
+    with lab[1].client() as client, pytest.raises(InputError, match=r"0\.018 GB of disk"):
+        client.benchmark(simulate(genes=3000, samples=4).expression)
 
 
 def test_the_docs_own_measure(lab):
