@@ -118,7 +118,7 @@ def genome(folder):
         show("  with intervals over without", pearson / without, at_most=1.25)
         bins = benchmark(expression, measure="g", keep_bins=True).tables["bins"]
         bins = bins.drop(columns="candidate").set_index("gene")
-        seconds = cpu(bins, terms, measure="g", input_scale="log")
+        seconds = cpu(bins, terms, 3, measure="g", input_scale="log")
         show("  G from bins over the floor", seconds / floor, at_most=1.25)
     for name in OTHER_MEASURES:
         show(f"  {name} over Pearson", cpu(expression, terms, measure=name) / pearson, at_most=2)

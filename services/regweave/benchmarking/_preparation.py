@@ -66,7 +66,7 @@ class Preprocessing:
 
 def _as_bins(values: Any) -> Any:
     """Whole numbers of a small range as bins from 1, or None."""
-    if np.ptp(values) >= MOST_BINS or (values[0] % 1).any() or (values % 1).any():
+    if np.ptp(values) >= MOST_BINS or (values != np.rint(values)).any():
         return None
     return (values - values.min() + 1).astype(np.uint8)
 

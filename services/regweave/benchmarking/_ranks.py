@@ -19,7 +19,7 @@ _SAMPLE = 1024
 _CELL_BITS, _FRACTION_BITS = 7, 15
 """The map is linear within each of 2**_CELL_BITS cells."""
 _CELLS = 1 << _CELL_BITS
-_REACH = 6
+_REACH = 5
 """The neighbours on each side that settle a rank, unless the bucket holds more."""
 _PATIENCE = 60
 """Comparisons for each value that crowded buckets may take, before the row is sorted instead."""
