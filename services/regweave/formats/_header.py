@@ -1,6 +1,6 @@
 """The header of a plain matrix or a GCT file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from regweave.contract.errors import some
 from regweave.contract.names import plain
@@ -8,7 +8,7 @@ from regweave.contract.options import ReadOptions
 from regweave.contract.result import Notes
 from regweave.formats._grid import Grid, Row, is_one_short
 from regweave.formats._numbers import is_text_column, is_value, is_whole
-from regweave.formats._words import SUMMARY_ROWS, heads_names, heads_times
+from regweave.formats._words import SAMPLE_ROW, SUMMARY_ROWS, heads_names, heads_times
 
 
 @dataclass(frozen=True)
@@ -74,12 +74,29 @@ def plain_header(grid: Grid, options: ReadOptions, notes: Notes) -> Header:
         if is_one_short(first, body):
             first = first.shifted(left)
         if options.header == "yes" or not _could_be_data(first, body, left):
-            return Header(grid.names(first, first.extent), first.line + 1, left)
+            header = Header(grid.names(first, first.extent), first.line + 1, left)
+            return header if options.samples_in_rows else _with_notes(grid, header, body, notes)
         if commented := grid.commented_rows(width):
             return Header(grid.names(commented[-1], width), first.line, left)
         _check_headless(grid, first, left)
     notes.say("There is no header, so the columns are numbered from 1.")
     return Header([""] * width, first.line, left)
+
+
+def _with_notes(grid: Grid, header: Header, body: list[Row], notes: Notes) -> Header:
+    """Take rows that describe the samples, as CYCLOPS has below its header, out of the data."""
+    left, described = header.left, dict[str, list[str]]()
+    if not any(map(heads_names, header.labels[left + 1 : left + 2])):
+        return header  # Beside a single column of names, any word may be a gene.
+    for row in body[:-1]:
+        label = row.get(left) or row.get(left + 1) or row.get(left + 2)
+        if label and not SAMPLE_ROW.fullmatch(label):
+            break
+        described[label or f"row {row.line}"] = grid.names(row, len(header.labels))
+        header = replace(header, first_line=row.line + 1, column_notes=described)
+    if described:
+        notes.say(f"Took these rows as notes on the samples, not as genes: {some(described)}.")
+    return header
 
 
 def _names_one_sample(title: Row, first: Row, left: int) -> bool:

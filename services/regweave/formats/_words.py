@@ -21,6 +21,11 @@ GENE_ANNOTATION = re.compile(
     r"basemean|log2?(fc|foldchange)|lfcse|logcpm|aveexpr|pval(ue)?|padj|adjpval|qvalue|fdr"
 )
 SAMPLE_ANNOTATION = re.compile(r"condition|treatment|time|timepoint|hours?|days?|replicate|batch")
+SAMPLE_ROW = re.compile(
+    r"(?i:((subject|donor|patient|sample)s?[ _.]?)(id|name|number)?|id|tod|time[ _.]?of[ _.]?death|"
+    r"zt|times?|hours?|batch|age|sex|site|tissue)(_[CD])?"
+)
+"""Matches a cell as written: the name of a row that describes samples, and is no gene."""
 QUANTITIES = ("tpm", "fpkm", "numreads", "estcounts", "expectedcount")
 """What salmon, kallisto and RSEM report, side by side, for one sample."""
 

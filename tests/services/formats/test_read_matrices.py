@@ -208,3 +208,21 @@ def test_the_limit_applies_to_the_unpacked_size(save, refusal, monkeypatch, pack
     assert len(read(path).genes) == 200
     monkeypatch.setattr(_source, "LARGEST_FILE", 3 * path.stat().st_size)
     assert "limit" in refusal(path)
+
+
+@pytest.mark.parametrize(
+    ("subjects", "times", "columns"),
+    [
+        (",,", ",,", ["row 2", "row 3"]),
+        ("ID,ID,ID", "TOD,TOD,TOD", ["ID", "TOD"]),
+        (",,Subject", ",,Time of death", ["Subject", "Time of death"]),
+        ("Batch_D,,", "TOD_C,,", ["Batch_D", "TOD_C"]),
+    ],
+)
+def test_rows_about_the_samples_are_no_genes(save, subjects, times, columns):
+    rows = ["Probe,Symbol,Entrez,a,b", f"{subjects},612,615", f"{times},NA,-3.5"]
+    matrix = read(save("\n".join([*rows, "1_at,PER1,5187,1.5,20", "2_at,ID1,3397,5,6"])))
+    assert parts(matrix) == (["1_at", "2_at"], ["a", "b"], [[1.5, 20], [5, 6]])
+    assert matrix.samples.to_dict("list") == dict(
+        zip(columns, [["612", "615"], ["NA", "-3.5"]], strict=True)
+    )
