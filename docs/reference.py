@@ -26,7 +26,8 @@ def page() -> Iterator[str]:
         yield f"\n## {analysis.name}\n\n{analysis.help}\n"
         yield "| input | kind | meaning |\n|---|---|---|"
         for k, each in enumerate(analysis.inputs):
-            yield f"| `{flag(each.name) if k else each.name.upper()}` | {each.kind} | {each.help} |"
+            shown = flag(each.name) if k or analysis.flags_only else each.name.upper()
+            yield f"| `{shown}` | {each.kind} | {each.help} |"
         yield ""
         yield from table(analysis.options)
     for title, options in (("Reading the main input", ReadOptions), ("Local limits", Limits)):

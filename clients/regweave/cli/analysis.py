@@ -49,6 +49,8 @@ def command_for(analysis: AnyAnalysis) -> click.Command:
     params: list[click.Parameter] = [
         click.Argument(["paths"], nargs=-1, metavar=shown, type=click.Path(readable=False))
     ]
+    if analysis.flags_only:
+        params, others = [], list(analysis.inputs)
     if main.aliases:
         params.append(click.Option([*main.aliases, "aliased"], hidden=True))
     for each in others:
@@ -67,7 +69,7 @@ def command_for(analysis: AnyAnalysis) -> click.Command:
         )
     params += [
         *flags_for(analysis.options, "Method"),
-        *flags_for(ReadOptions, f"Reading {main.name.upper()}"),
+        *([] if analysis.flags_only else flags_for(ReadOptions, f"Reading {main.name.upper()}")),
         *output_flags(f"<input>_{analysis.name}"),
         Flag(
             ["--workers"],
@@ -85,15 +87,16 @@ def command_for(analysis: AnyAnalysis) -> click.Command:
         analysis.name,
         callback=partial(_run, analysis),
         params=params,
-        help=f"{analysis.help}\n\n{main.name.upper()}: {main.help}",
+        help=analysis.help + f"\n\n{main.name.upper()}: {main.help}" * (not analysis.flags_only),
         short_help=analysis.help,
     )
 
 
 def _run(
-    analysis: AnyAnalysis, *, paths: tuple[str, ...], aliased: str | None = None, **values: Any
+    analysis: AnyAnalysis, *, paths: tuple[str, ...] = (), aliased: str | None = None, **values: Any
 ) -> None:
     main, *others = analysis.inputs
+    aliased = values[main.name] if analysis.flags_only else aliased
     paths = (*paths, aliased) if aliased else paths
     sources = {each: values[each.name] for each in others if values[each.name] not in (None, ())}
     if (not paths and (main.required or not sources)) or (len(paths) > 1 and not main.many):
@@ -102,11 +105,13 @@ def _run(
             f"Give {'the' if main.many else 'one'} {main.name.upper()} file{'s' * main.many}{got}."
         )
     options = analysis.options.of(take(analysis.options, values))
-    reading = ReadOptions.of(take(ReadOptions, values))
+    if values.get("gene_names"):
+        values["id_column"] = values["id_column"] or "none"
+    reading = ReadOptions.of({} if analysis.flags_only else take(ReadOptions, values))
     limits = Limits.of(take(Limits, values))
     if values["server"]:
         options.check_portable(options.as_dict())
-    named = {each: _named_files(given) for each, given in sources.items() if each.many}
+    named = {each: _named_files(each, given) for each, given in sources.items() if each.many}
     files = [*paths]
     for each, given in sources.items():
         files += named[each].values() if each.many else [given]
@@ -155,13 +160,15 @@ def _stem(path: str) -> str:
     )
 
 
-def _named_files(given: tuple[str, ...]) -> dict[str, str]:
+def _named_files(declared: Input, given: tuple[str, ...]) -> dict[str, str]:
     """Each NAME=FILE or FILE by name, which by default is the file's own."""
     found: dict[str, str] = {}
     for text in given:
         name, _, file = text.partition("=")
         if os.path.exists(text) or not (name and file):
             name, file = _stem(text), text
+        if declared.shares_names and name in found:
+            name += f"#{1 + sum(each.partition('#')[0] == name for each in found)}"
         if found.setdefault(name, os.path.expanduser(file)) != os.path.expanduser(file):  # noqa: PTH111
             raise click.UsageError(f"Two files are called {name}. Name each, as NAME=FILE.")
     return found
@@ -198,7 +205,8 @@ def _command_line(
     analysis: AnyAnalysis, paths: tuple[str, ...], sources: dict[Input, Any], *settings: Options
 ) -> str:
     """The command that gives this result, without what cannot change it."""
-    words = ["regweave", analysis.name, *map(shlex.quote, paths)]
+    words = ["regweave", analysis.name, *[flag(analysis.inputs[0].name)] * analysis.flags_only]
+    words += map(shlex.quote, paths)
     for each, given in sources.items():
         words += [
             f"{flag(each.name)} {shlex.quote(one)}" for one in (given if each.many else [given])

@@ -28,7 +28,9 @@ def example(name: str, output: Path | None, seed: int) -> None:
     files, commands = simulate_example(name, seed)
     contents = {}
     for file, data in files.items():
-        write(data, buffer := io.BytesIO(), file.rpartition(".")[2].replace("txt", "tsv"))
+        buffer = io.BytesIO(data.encode() if isinstance(data, str) else b"")
+        if not isinstance(data, str):
+            write(data, buffer, file.rpartition(".")[2].replace("txt", "tsv"))
         contents[folder / file] = buffer.getvalue()
     try:
         if changed := [

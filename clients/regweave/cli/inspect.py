@@ -62,7 +62,7 @@ def _describe(data: Any, kind: Kind) -> dict[str, Any]:
     else:
         values = [
             *data.shape,
-            data.iloc[0, 0],
+            str(data.iloc[0, 0]),
             None if kind is Kind.GENE_LIST else data.columns[0],
             None,
         ]

@@ -13,6 +13,7 @@ from regweave.contract import rpc
 from regweave.contract.analysis import Kind
 from regweave.contract.benchmarking import BenchmarkResult
 from regweave.contract.catalog import ANALYSES, AnyAnalysis
+from regweave.contract.classification import ClassifyResult, ConsensusResult
 from regweave.contract.errors import ForbiddenError, InputError
 from regweave.contract.inference import InferenceResult
 from regweave.contract.job import Artifact, Job
@@ -77,6 +78,14 @@ class Client:
     def benchmark(self, expression: Any = None, **arguments: Any) -> BenchmarkResult:
         """Run `regweave.benchmarking.benchmark` on the server, with the measures that it has."""
         return cast(BenchmarkResult, self.run("benchmark", expression, **arguments))
+
+    def consensus(self, genes: Any, **arguments: Any) -> ConsensusResult:
+        """Run `regweave.classification.consensus` on the server."""
+        return cast(ConsensusResult, self.run("consensus", genes, **arguments))
+
+    def classify(self, expression: Any, **arguments: Any) -> ClassifyResult:
+        """Run `regweave.classification.classify` on the server."""
+        return cast(ClassifyResult, self.run("classify", expression, **arguments))
 
     def run(
         self,

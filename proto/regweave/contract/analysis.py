@@ -35,6 +35,14 @@ class Kind(StrEnum):
     """Unordered pairs of genes, perhaps with a count."""
     ASSOCIATION = "association"
     """A matrix of genes by genes."""
+    ANNOTATION = "annotation"
+    """Where genes lie: GFF3 or GTF."""
+    SITES = "sites"
+    """Binding sites, regions, or the pairs that a source supports."""
+    ALIASES = "aliases"
+    """Regulators' names with their genes."""
+    GENOME = "genome"
+    MOTIFS = "motifs"
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,8 @@ class Input:
     required: bool = False
     many: bool = False
     """Whether it is several values, each with a name."""
+    shares_names: bool = False
+    """Whether several of them may have one name. They then travel as NAME, NAME#2 and so on."""
     aliases: tuple[str, ...] = ()
     builtins: tuple[str, ...] = ()
     """Names of data that the service has. One travels as a table whose only cell is the name."""
@@ -75,6 +85,8 @@ class Analysis(Generic[OptionsType, ResultType]):
     """The file name of each table that is not written as TSV."""
     refines: str | None = None
     """An analysis whose results this one joins in a folder, where another would replace them."""
+    flags_only: bool = False
+    """Whether the first input is a flag too."""
 
     def check_given(self, names: Container[str]) -> None:
         """Refuse a run that lacks a required input."""

@@ -2,6 +2,7 @@
 
 from regweave.contract.analysis import Analysis
 from regweave.contract.benchmarking import BENCHMARK
+from regweave.contract.classification import CLASSIFY, CONSENSUS
 from regweave.contract.inference import INFER, THRESHOLD
 from regweave.contract.options import AnalysisOptions
 from regweave.contract.ordering import ORDER, PHASE
@@ -10,6 +11,6 @@ from regweave.contract.result import Result
 AnyAnalysis = Analysis[AnalysisOptions, Result]
 
 ANALYSES: dict[str, AnyAnalysis] = {
-    each.name: each for each in (INFER, THRESHOLD, ORDER, PHASE, BENCHMARK)
+    each.name: each for each in (INFER, THRESHOLD, ORDER, PHASE, BENCHMARK, CONSENSUS, CLASSIFY)
 }
 SERVICES = tuple(dict.fromkeys(analysis.service for analysis in ANALYSES.values()))

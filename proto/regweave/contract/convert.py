@@ -42,10 +42,20 @@ def accept(
             accepted[each.name] = one(each, value)
         elif value is not None:
             named = value if isinstance(value, Mapping) else {each.kind.value: value}
+            named = numbered(named) if each.shares_names else named
             if named:
                 accepted[each.name] = {str(k): one(each, named[k]) for k in sorted(named, key=str)}
     analysis.check_given(accepted)
     return accepted
+
+
+def numbered(named: Mapping[Any, Any]) -> dict[str, Any]:
+    """A name with a list of values becomes NAME, NAME#2 and so on."""
+    return {
+        f"{name}#{k}" if k > 1 else str(name): one
+        for name, value in named.items()
+        for k, one in enumerate(value if isinstance(value, list | tuple) else [value], 1)
+    }
 
 
 def digests(accepted: Mapping[str, Any]) -> dict[str, str]:
@@ -208,6 +218,34 @@ def _table(value: Any) -> Table | None:
     return pd.DataFrame({str(k): texts(v) for k, v in value.items()}, dtype=object)
 
 
+def _typed_table(value: Any) -> Table | None:
+    """A table whose numbers and flags stay as they are."""
+    if not isinstance(value, pd.DataFrame):
+        return None
+    if value.index.name is not None and value.index.name not in value.columns:
+        value = value.reset_index()
+    columns: dict[str, Any] = {}
+    for name, cells in value.items():
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "biuf":
+            columns[str(name)] = cells.to_numpy()
+        else:
+            columns[str(name)] = np.array(texts(cells), object)
+    return pd.DataFrame(columns)
+
+
+def _keyed(key: str, column: str) -> Callable[[Any], Table | None]:
+    """The converter of a table of text, or of a dictionary that has two of its columns."""
+
+    def convert(value: Any) -> Table | None:
+        if isinstance(value, Mapping):
+            cells = [";".join(v) if isinstance(v, list | tuple) else v for v in value.values()]
+            value = pd.DataFrame({key: list(value), column: cells})
+        table = _table(value)
+        return table if table is not None and table.shape[1] > 1 else None
+
+    return convert
+
+
 def _id_map(value: Any) -> Table | None:
     table = _table(pd.Series(value) if isinstance(value, Mapping) else value)
     if table is None or table.shape[1] < 2:
@@ -262,6 +300,9 @@ _CONVERTERS: dict[Kind, tuple[Callable[[Any], Data | None], str]] = {
         (_matrix, "a DataFrame with genes in rows, an AnnData or an ExpressionMatrix"),
     ),
     **dict.fromkeys((Kind.SHEET, Kind.TABLE), (_table, "a table")),
+    **dict.fromkeys((Kind.ANNOTATION, Kind.SITES, Kind.MOTIFS), (_typed_table, "a table")),
+    Kind.ALIASES: (_keyed("name", "gene"), "a table of names and genes, or a dictionary"),
+    Kind.GENOME: (_keyed("seqid", "sequence"), "a table of seqid and sequence, or a dictionary"),
     Kind.ID_MAP: (_id_map, "a table of ids and symbols, or a dictionary"),
     Kind.GENE_LIST: (_gene_list, "a list of names, or a table of one column"),
     Kind.EDGES: (_edges, "a Network, or regulator and target pairs"),

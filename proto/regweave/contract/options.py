@@ -206,7 +206,9 @@ class ReadOptions(Options):
     """How to read a file that could be read in more than one way."""
 
     samples_in_rows: bool = option(False, "The file has samples in rows and genes in columns.")
-    id_column: str | None = option(None, "The column that names the genes.", metavar="COLUMN")
+    id_column: str | None = option(
+        None, "The column that names the genes, or none.", metavar="COLUMN"
+    )
     duplicates: str | None = option(
         None, "How to merge rows with the same gene name.", choices=("sum", "mean", "first")
     )

@@ -19,6 +19,9 @@ _SUFFIXES = {
     ".obo": Kind.ONTOLOGY,
     **dict.fromkeys((".gtf", ".gff", ".gff3"), Kind.ID_MAP),
     **dict.fromkeys((".gmt", ".gaf"), Kind.GENE_SETS),
+    **dict.fromkeys((".bed", ".narrowpeak", ".broadpeak"), Kind.SITES),
+    **dict.fromkeys((".fa", ".fna", ".fasta"), Kind.GENOME),
+    **dict.fromkeys((".transfac", ".jaspar", ".meme"), Kind.MOTIFS),
 }
 
 

@@ -140,6 +140,8 @@ class _Columns:
 
     def id_column(self, counter: int | None) -> int | None:
         """The column of row names, if there is one."""
+        if self._options.id_column == "none" and "none" not in self._labels:
+            return None
         if self._options.id_column is not None:
             return self._named(self._options.id_column)
         if counter is not None:
@@ -162,7 +164,7 @@ class _Columns:
         raise self._grid.error(
             f"the first column ({label}) holds measurements, not gene names. If the genes are "
             "across the header, give --samples-in-rows. If those numbers are ids, give "
-            "--id-column with the column's name.",
+            "--id-column with the column's name. If there are no names, give --id-column none.",
             "NO_GENE_NAMES",
         )
 

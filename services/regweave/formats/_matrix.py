@@ -30,7 +30,8 @@ def read_matrix(grid: Grid, kind: Kind, options: ReadOptions) -> ExpressionMatri
             f"the GCT size line gives {header.declared_rows} rows, but the table has {len(rows)}."
         )
     if layout.id_column is None:
-        notes.say("The samples have no names, so they are numbered from 1.")
+        unnamed = "samples" if options.samples_in_rows else "rows"
+        notes.say(f"The {unnamed} have no names, so they are numbered from 1.")
     described = {name: [row[k] for k in layout.values] for name, row in header.column_notes.items()}
     if header.is_course:
         values, columns = sort_by_time(grid, values, described, notes)

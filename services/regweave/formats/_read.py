@@ -8,6 +8,7 @@ from regweave.contract.analysis import Kind
 from regweave.contract.data import Data
 from regweave.contract.errors import InputError, some
 from regweave.contract.options import ReadOptions
+from regweave.formats._annotation import read_annotation
 from regweave.formats._edges import read_edges
 from regweave.formats._gene_list import read_gene_list
 from regweave.formats._gene_sets import read_gene_sets, read_pairs
@@ -16,8 +17,10 @@ from regweave.formats._id_map import read_id_map
 from regweave.formats._load import load
 from regweave.formats._matrix import read_edge_matrix, read_matrix
 from regweave.formats._ontology import read_ontology
+from regweave.formats._sequences import read_genome, read_motifs
 from regweave.formats._sheet import read_sheet
 from regweave.formats._single_cell import is_h5ad, read_10x, read_h5ad
+from regweave.formats._sites import read_aliases, read_sites
 from regweave.formats._source import Source
 
 
@@ -35,6 +38,7 @@ def read(
         kind: What it holds: "expression" (a matrix or a time course), "matrix", "time-course",
             "association" (genes by genes), "edges", "network" (a matrix of edge weights), "sheet",
             "id-map", "gene-list", "gene-sets", "pairs", "ontology" or "table".
+            For a genome and what binds it: "annotation", "sites", "aliases", "genome" or "motifs".
         name: What messages call the file. By default, its path.
         **options: The fields of `regweave.contract.options.ReadOptions`, such as `duplicates`.
 
@@ -87,6 +91,16 @@ def _read(source: Source, kind: Kind, options: ReadOptions) -> Data:
             return read_ontology(source)
         case Kind.ASSOCIATION:
             return read_matrix(load(source, options.worksheet), Kind.NETWORK, options)
+        case Kind.ANNOTATION:
+            return read_annotation(source)
+        case Kind.SITES:
+            return read_sites(source, options)
+        case Kind.ALIASES:
+            return read_aliases(source, options)
+        case Kind.GENOME:
+            return read_genome(source)
+        case Kind.MOTIFS:
+            return read_motifs(source)
         case Kind.NETWORK:
             return read_edge_matrix(load(source, options.worksheet), options)
     if os.path.isdir(source.path):

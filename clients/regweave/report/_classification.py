@@ -1,0 +1,156 @@
+"""The report of `classify`."""
+
+from regweave.contract.data import Table, split_names
+from regweave.contract.errors import counted
+from regweave.contract.result import Result
+from regweave.report._charts import Axis, Chart, charts
+from regweave.report._consensus import overlap_section, unmatched_section, window_rules
+from regweave.report._page import Page, Section
+from regweave.report._style import COLOURS, GREY
+
+_MOST_ROWS = 25
+_GRADIS = (
+    "Razaghi-Moghadam Z, Nikoloski Z (2020). Supervised learning of gene-regulatory networks based "
+    "on graph distance profiles of transcriptomics data. npj Syst Biol Appl 6:21."
+)
+_SKLEARN = "Pedregosa F et al. (2011). Scikit-learn: machine learning in Python. JMLR 12:2825–2830."
+_METHODS = {
+    "regulon": "regulon model",
+    "gradis": "GRADIS",
+    "gradis_random_negatives": "GRADIS, random negatives",
+    "out_degree": "the regulator's number of targets",
+    "in_degree": "the gene's number of regulators",
+    "correlation": "absolute correlation",
+    "top3_correlation": "correlation with known targets",
+}
+_PROTOCOLS = {
+    "targets": "Genes were held out in 5 folds that keep {groups} whole, and every pair of a "
+    "held-out gene was scored. A pair that is not known counts as wrong.",
+    "regulators": "Regulators were held out in 5 folds, so this is how the model does for one with "
+    "no known target. A pair that is not known counts as wrong.",
+    "balanced": "These figures are optimistic. As published, the known pairs and as many reliable "
+    "negatives were split 80/20 five times: operons are split, and the voters that chose the test "
+    "negatives had seen the test positives. For new genes, use --protocol targets.",
+}
+
+
+def _method_name(method: str, rule: str) -> str:
+    return _METHODS[method] + f", {rule}" * (rule != "none")
+
+
+def _evaluation(result: Result) -> Section:
+    metrics, curves = result.tables["metrics"], result.tables["curves"]
+    if metrics.empty:
+        return Section("How good is the ranking?", "It was not evaluated: --protocol is none.")
+    precision = Chart(
+        "Precision and recall", Axis("recall", 0, 1), Axis("precision", 0, 1), (380, 280)
+    )
+    roc = Chart("ROC", Axis("false positive rate", 0, 1), Axis("recall", 0, 1), (380, 280))
+    precision.line([0, 1], [metrics["prevalence"].iloc[0]] * 2, GREY, dashed=True)
+    roc.line([0, 1], [0, 1], GREY, dashed=True)
+    keys = list(zip(metrics["method"], metrics["filter"], COLOURS, strict=False))
+    for method, rule, colour in reversed(keys):
+        own = curves[(curves["method"] == method) & (curves["filter"] == rule)]
+        precision.line(own["recall"], own["precision"], colour)
+        roc.line([0, *own["fpr"]], [0, *own["recall"]], colour)
+    rows = [
+        [
+            _method_name(row["method"], row["filter"]),
+            *(
+                f"{row[k]:.3f} ({row[k + '_low']:.3f}–{row[k + '_high']:.3f})"
+                for k in ("aupr", "auroc")
+            ),
+            f"{row['within_auroc']:.3f}",
+        ]
+        for row in metrics.to_dict("records")
+    ]
+    rows.append(["guessing (dashed)", f"{metrics['prevalence'].iloc[0]:.3f}", "0.500", "0.500"])
+    legend = {_method_name(method, rule): colour for method, rule, colour in keys}
+    summary = result.summary
+    return Section(
+        "How good is the ranking?" + " (optimistic)" * (summary["protocol"] == "balanced"),
+        _PROTOCOLS[summary["protocol"]].format_map(summary) + " The 95% intervals come from "
+        f"resampling {'regulators' if summary['protocol'] == 'regulators' else summary['groups']}.",
+        ("curves", charts([precision, roc], legend)),
+        [["method", "AUPR", "AUROC", "AUROC within a regulator"], *rows],
+    )
+
+
+def _shown(best: Table, role: str) -> list[str]:
+    symbols = best.get(f"{role}_symbol", [""] * len(best))
+    return [
+        name if symbol in ("", name) else f"{symbol} ({name})"
+        for name, symbol in zip(best[role], symbols, strict=True)
+    ]
+
+
+def _best(result: Result) -> Section:
+    best = result.tables["best"].head(_MOST_ROWS)
+    rows = [
+        [
+            f"{row['rank']:,}",
+            regulator,
+            target,
+            f"{row['score']:.2f}",
+            f"{row['correlation']:.2f}",
+            f"{row['closest_target']} ({row['closest_correlation']:.2f})"
+            if row["closest_target"]
+            else "",
+            "yes" * row["operon_mate_known"],
+            ", ".join(split_names(row["sources"])),
+        ]
+        for regulator, target, row in zip(
+            _shown(best, "regulator"), _shown(best, "target"), best.to_dict("records"), strict=True
+        )
+    ]
+    header = ["rank", "regulator", "target", "score", "correlation", "closest known target"]
+    return Section(
+        "The best new predictions",
+        "These pairs are not among the known ones. A score is a ranking, not a probability. "
+        "best.tsv has more of them, and predictions.tsv the whole ranking.",
+        table=[[*header, "operon mate known", "sources"], *rows],
+    )
+
+
+def _methods(result: Result) -> str:
+    summary = result.summary
+    if summary["model"] == "gradis":
+        model = (
+            f"by GRADIS (Razaghi-Moghadam and Nikoloski, 2020), with {summary['k']} centroids. "
+            f"Pairs for which none of {summary['voters']:,} balanced SVMs voted were the final "
+            "SVM's negatives"
+            + f", unless they had support of at least {summary['min_support']}"
+            * bool(summary["min_support"])
+        )
+    else:
+        more = [f"support from {name}" for name in summary["independent"]]
+        more += ["motifs built from other genes' sites"] * bool(summary["built_motifs"])
+        more += ["given motifs"] * bool(summary["given_motifs"])
+        more += ["genomic distance"] * summary["distance"]
+        model = (
+            "by logistic regression and boosted trees (Pedregosa et al., 2011). The features were "
+            + ", ".join(["co-expression with the regulator and with its known targets", *more])
+            + f"; they were cross-fitted over {summary['groups']}"
+        )
+    words = [
+        "Genes with few counts were removed, and counts were divided by size factors and logged."
+        * (summary["input_scale"] == "counts"),
+        f"From {summary['samples']:,} samples and {summary['known']:,} known pairs, "
+        f"{counted(summary['regulators'], 'regulator')} were scored with {summary['genes']:,} "
+        f"genes in regweave {result.version} {model}.",
+        window_rules(result)
+        * any(key.startswith(("source", "peaks", "motifs")) for key in result.inputs),
+        _PROTOCOLS.get(summary["protocol"], "").format_map(summary).partition(" For new")[0],
+    ]
+    return " ".join(filter(None, words))
+
+
+def classify_page(result: Result) -> Page:
+    """The new pairs, the curves beside the baselines, and the sources."""
+    return Page(
+        title="Regulators and their targets",
+        answer=[_evaluation(result), _best(result)],
+        trust=[*overlap_section(result), unmatched_section(result)],
+        methods=_methods(result),
+        papers=[_GRADIS if result.summary["model"] == "gradis" else _SKLEARN],
+    )

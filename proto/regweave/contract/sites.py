@@ -1,0 +1,41 @@
+"""Tables of binding sites or pairs: the headings under which each role is recognised."""
+
+import re
+
+from regweave.contract.names import plain
+
+ROLES = {
+    "regulator": (
+        "regulator", "regulatorname", "tf", "tfname", "transcriptionfactor", "regulatorgene",
+        "tfgene", "factor",
+    ),
+    "target": (
+        "target", "targetgene", "targetname", "regulatedgene", "regulatedgenename", "targetgenes",
+        "gene", "genename", "locustag",
+    ),
+    "seqid": ("seqid", "chr", "chrom", "chromosome", "seqname", "seqnames", "contig", "replicon"),
+    "position": (
+        "position", "pos", "summit", "abssummit", "peaksummit", "peakposition", "peakcenter",
+        "peakcentre", "center", "centre",
+    ),
+    "start": ("start", "left", "peakstart", "sitestart", "tfrsleft", "leftendposition"),
+    "end": ("end", "right", "stop", "peakend", "siteend", "tfrsright", "rightendposition"),
+    "signal": (
+        "signal", "signalvalue", "foldenrichment", "maxfoldenrichment", "enrichment", "intensity",
+        "peakintensity", "score",
+    ),
+    "sequence": ("sitesequence", "tfrsseq"),
+}  # fmt: skip
+"""The earlier heading wins."""
+FILE, LINE = "(file)", "(line)"
+"""The columns in which a reader says where each row came from."""
+
+
+def heading(label: str) -> str:
+    """A column's name as `ROLES` spells it. RegulonDB numbers its headings: 4)regulatorName."""
+    return plain(re.sub(r"^\d+\)", "", label))
+
+
+def is_heading(label: str) -> bool:
+    """Whether a cell names a role."""
+    return any(heading(label) in words for words in ROLES.values())
