@@ -36,7 +36,8 @@ ENTRYPOINT ["regweave"]
 # Each target has the dependencies in pyproject.toml, less those that it names.
 
 FROM installer AS gateway-libraries
-RUN /opt/pip/bin/python install.py libraries --without anndata h5py jinja2 numba scipy threadpoolctl
+RUN /opt/pip/bin/python install.py libraries --without anndata h5py jinja2 lightmotif numba \
+    scikit-learn scipy threadpoolctl
 
 FROM server AS gateway
 COPY --from=gateway-libraries /opt/regweave /opt/regweave
@@ -44,7 +45,7 @@ COPY --from=package /opt/regweave /opt/regweave
 CMD ["serve", "gateway"]
 
 FROM installer AS numerical-libraries
-RUN /opt/pip/bin/python install.py libraries --without jinja2
+RUN /opt/pip/bin/python install.py libraries --without jinja2 lightmotif scikit-learn
 
 FROM server AS numerical
 COPY --from=numerical-libraries /opt/regweave /opt/regweave
@@ -61,3 +62,12 @@ CMD ["serve", "ordering"]
 FROM numerical AS benchmarking
 RUN /opt/regweave/bin/python /opt/image/kernels.py benchmarking
 CMD ["serve", "benchmarking"]
+
+FROM installer AS classification-libraries
+RUN /opt/pip/bin/python install.py libraries --without jinja2
+
+FROM server AS classification
+COPY --from=classification-libraries /opt/regweave /opt/regweave
+COPY --from=package /opt/regweave /opt/regweave
+RUN /opt/regweave/bin/python /opt/image/kernels.py classification
+CMD ["serve", "classification"]

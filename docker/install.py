@@ -13,7 +13,7 @@ import venv
 from pathlib import Path
 
 PREFIX = Path("/opt/regweave")
-_TEST_SUITES = ("networkx", "numba", "numpy", "pandas", "scipy")
+_TEST_SUITES = ("numba", "numpy", "pandas", "scipy", "sklearn")
 
 
 def libraries(without: list[str]) -> list[str]:

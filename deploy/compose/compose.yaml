@@ -74,6 +74,13 @@ services:
     deploy:
       replicas: ${BENCHMARKING_REPLICAS:-1}
 
+  classification:
+    <<: *service
+    image: ${CLASSIFICATION_IMAGE:-regweave-classification}
+    build: {<<: *build, target: classification}
+    deploy:
+      replicas: ${CLASSIFICATION_REPLICAS:-1}
+
   postgres:
     <<: *container
     image: ${POSTGRES_IMAGE:-postgres:17-bookworm}

@@ -53,8 +53,9 @@ def test_images_run_as_a_numeric_user_that_is_not_root(images, contents):
 
 def test_each_image_has_only_its_own_libraries(contents):
     gateway, inference = (set(versions(contents[name])) for name in ("gateway", "inference"))
-    assert gateway >= {"numpy", "pandas", "networkx", "openpyxl", "python-calamine"}
+    assert gateway >= {"numpy", "pandas", "openpyxl", "python-calamine"}
     assert inference - gateway >= {"numba", "llvmlite", "scipy", "anndata", "h5py"}
+    assert set(versions(contents["classification"])) - inference >= {"scikit-learn", "lightmotif"}
     assert not (gateway | inference) & {"jinja2", "pip", "pytest", "grpcio-tools"}
 
 

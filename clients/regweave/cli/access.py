@@ -1,5 +1,6 @@
 """`regweave tokens` and `regweave users`: an operator's commands."""
 
+import os
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -7,6 +8,7 @@ import click
 
 from regweave.cli.jobs import connect, local_time, print_table, remote
 from regweave.contract.errors import counted
+from regweave.contract.places import home
 
 if TYPE_CHECKING:
     from regweave.runtime.access import Tokens
@@ -19,6 +21,12 @@ def _tokens() -> "Tokens":
 
     database = Database(Settings.from_environment())
     database.prepare()
+    if database.is_embedded and os.environ.get("REGWEAVE_SERVER"):
+        click.echo(
+            f"Note: These are the tokens of the server in {home()}, whatever REGWEAVE_SERVER says. "
+            "For another server, run this where it runs.",
+            err=True,
+        )
     return Tokens(database)
 
 

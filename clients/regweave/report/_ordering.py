@@ -21,10 +21,12 @@ _ORIGINS = {
 
 
 def _circle(result: Result, figures: Figures) -> Section:
+    origin = _ORIGINS[result.summary["alignment"]["anchor"]]
+    if result.analysis == "phase":
+        origin = f"From the model: {origin}"
     return Section(
         "The samples on the circle",
-        f"{_ORIGINS[result.summary['alignment']['anchor']]} A sample nearer the centre has a less "
-        "certain phase. samples.tsv has each one.",
+        f"{origin} A sample nearer the centre has a less certain phase. samples.tsv has each one.",
         ("circle", figures.circle()),
     )
 
@@ -70,7 +72,7 @@ def _genes(result: Result, figures: Figures) -> list[Section]:
             "seed" * seed,
         ]
         for label, peak, ptr, rsq, q, seed in best[
-            ["label", "peak", "ptr", "rsq", "qval", "is_seed"]
+            ["label", "peak", "ptr", "rsq", "adjusted_qval", "is_seed"]
         ].itertuples(index=False)
     ]
     text = (
@@ -160,6 +162,10 @@ def _methods(result: Result) -> str:
         "Each gene was tested by cosinor regression on the phases, with "
         f"Benjamini–Hochberg correction. Seeds were tested in {options['n_folds']} folds, each "
         "against an ordering made without it.",
+        "A rhythmic gene also had to pass with "
+        f"{counted(summary['confounders'], 'latent factor')} of the whole matrix as covariates."
+        if summary["confounders"]
+        else "",
     ]
     return " ".join(filter(None, words))
 

@@ -184,7 +184,7 @@ class PhaseResult(Result):
 
     @property
     def samples(self) -> "DataFrame":
-        """`sample, phase, hour, rank, phase_sd, radius, error_hours`. Phases are in radians."""
+        """`sample, phase, hour, rank, phase_sd, radius, error_hours, wave`; phases in radians."""
         return self.tables["samples"]
 
     @property

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from regweave.contract.limits import Estimate
 from regweave.contract.ordering import OrderOptions
 
+CONFOUNDER_GENES = 1000
+"""How many genes show what varies across the whole matrix."""
+
 _PROCESS_BYTES = 3e8
+
+
+def _decomposition(rows: int, columns: int) -> float:
+    short, long = sorted((rows, columns))
+    return 2e-4 + 1e-7 * short**2 + short**2 * (6e-11 * long + 1.5e-10 * short)
 
 
 @dataclass(frozen=True)
@@ -23,8 +31,12 @@ class OrderCost:
     @property
     def decomposition(self) -> float:
         """Finding the principal components of the seeds."""
-        short, long = sorted((self.seeds, self.samples))
-        return 2e-4 + 1e-7 * short**2 + short**2 * (6e-11 * long + 1.5e-10 * short)
+        return _decomposition(self.seeds, self.samples)
+
+    @property
+    def confounders(self) -> float:
+        """Finding the factors that leak into the phases."""
+        return 1.5 * _decomposition(min(self.genes, CONFOUNDER_GENES), self.samples)
 
     @property
     def background(self) -> float:
@@ -51,8 +63,10 @@ class OrderCost:
         """The whole job."""
         options = self.options
         seconds = options.backgrounds * self.background + self.cosinor(self.genes, self.incomplete)
-        seconds += (1 + min(options.n_folds, self.seeds)) * self.fit
-        cells = self.samples * (1.5 * self.genes + 16 * self.seeds + 8 * self.covariates)
+        seconds += (1 + min(options.n_folds, self.seeds)) * self.fit + self.confounders
+        cells = self.samples * (
+            1.5 * self.genes + 16 * self.seeds + 5 * CONFOUNDER_GENES + 8 * self.covariates
+        )
         return Estimate(
             seconds, _PROCESS_BYTES + 8 * cells, "Use fewer --backgrounds, or fewer seeds."
         )

@@ -125,7 +125,7 @@ def _is_counts(matrix: ExpressionMatrix, low: float, notes: Notes) -> bool:
 def _wrong_scale(low: float, high: float, cause: str) -> InputError:
     return InputError(
         f"The values run from {low:g} to {high:g}, which {cause}. Say what they "
-        "are: --input-scale linear (TPM, FPKM, intensities), counts, or log.",
+        "are: --input-scale linear (TPM, FPKM, intensities), counts, or log (base 2).",
         "WRONG_SCALE",
         option="input_scale",
     )

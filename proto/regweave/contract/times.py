@@ -49,7 +49,7 @@ def parse_times(labels: Sequence[str], heading: str = "", *, hours: bool = False
         and float(match["number"].replace(",", ".")) < 1e15
     }
     if unread := [label for label in matches if label not in parts]:
-        raise _refuse(unread, "write each as a number, such as 2, 2h or ZT02")
+        raise _refuse(unread, "write each as a number, such as 2, 2h, ZT02 or 14:30")
     commas = [label for label, match in parts.items() if "," in match["number"]]
     if commas and all(re.fullmatch(r"[1-9]\d{0,2},\d{3}", parts[c]["number"]) for c in commas):
         raise _refuse(commas, "the comma could be a decimal mark or group thousands")

@@ -53,5 +53,5 @@ def clock_peaks(name: str, genes: Genes) -> dict[str, float]:
 
 def clock_named(table: Table) -> str | None:
     """The built-in list that an input names, if it is only such a name."""
-    name = str(table.iloc[0, 0]).casefold() if table.size == 1 else None
+    name = str(table.iloc[0, 0]).casefold().replace("_", "-") if table.size == 1 else None
     return name if name in CLOCKS else None

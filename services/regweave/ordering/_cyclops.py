@@ -55,4 +55,4 @@ class Cyclops(Method):
     @staticmethod
     def place(deviations: Floats, fit: Fit) -> Floats:
         x, y = fit.weights.T @ deviations
-        return np.array([np.arctan2(y, x), np.hypot(x, y), np.full(len(x), np.nan)])
+        return np.array([np.arctan2(y, x), np.hypot(x, y), *np.full((2, len(x)), np.nan)])

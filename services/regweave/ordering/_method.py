@@ -73,4 +73,7 @@ class Method(ABC):
     @staticmethod
     @abstractmethod
     def place(deviations: Floats, fit: Fit) -> Floats:
-        """For features less their effects, rows with each sample's phase, radius and spread."""
+        """For features less their effects, rows with each sample's phase, radius, spread and wave.
+
+        The wave is the size of the sample's own, where the model's is 1.
+        """

@@ -21,6 +21,7 @@ from regweave.ordering._shards import METHODS
 FORMAT = 1
 
 _MOST_REFERENCES = 1000
+_COMMON = ("method", "verdict", "input_scale", "period", "anchor")
 _EFFECT, _FACTOR = "effect ", "factor "
 
 
@@ -30,12 +31,13 @@ class Model:
 
     method: str
     verdict: str
+    input_scale: str
     period: float
     anchor: str
     turn: Turn
     terms: list[Term]
     genes: Table
-    """Indexed by name, seeds first: `symbol, low, high, mean, usual_count`."""
+    """Indexed by name, seeds first: `symbol, low, high, mean, usual`."""
     fit: Fit
     """Of the seeds. Its effects are those of the intercept and then of each term."""
 
@@ -51,9 +53,9 @@ class Model:
         ]
         fitted = np.column_stack([self.fit.noise, self.fit.weights, self.fit.effects])
         table = self.genes.reset_index(names="gene").join(pd.DataFrame(fitted, columns=labels))
-        common = {name: getattr(self, name) for name in ("method", "verdict", "period", "anchor")}
+        common = {name: getattr(self, name) for name in _COMMON}
         return table.assign(**self.turn._asdict(), **common, format=FORMAT).astype(
-            dict.fromkeys(("gene", "symbol", "method", "verdict", "anchor"), object)
+            dict.fromkeys(("gene", "symbol", "method", "verdict", "input_scale", "anchor"), object)
         )
 
     @classmethod
@@ -98,11 +100,12 @@ class Model:
             raise ValueError("a bound, a mean or a variance is out of range")
         if table["gene"].duplicated().any() or not all(isinstance(t.column, str) for t in terms):
             raise ValueError("a name is repeated or damaged")
-        labels = ("low", "high", "mean", "usual_count")
+        labels = ("low", "high", "mean", "usual")
         genes = pd.DataFrame({k: as_numbers(table[k]) for k in labels}, index=table["gene"])
         return cls(
             method,
             verdict.value,
+            common("input_scale"),
             float(period[0]),
             common("anchor"),
             Turn(int(np.copysign(1, direction[0])), float(origin[0])),
@@ -119,17 +122,15 @@ class Model:
 def model_genes(
     linear: LinearMatrix, columns: Indices, symbols: list[str], rows: Indices, blunted: Floats
 ) -> Table:
-    """The seeds; and, for counts, well-expressed genes whose usual counts give a sample's depth."""
+    """The seeds, and well-expressed genes whose usual values give a sample's depth."""
     names = linear.matrix.genes.index
     bounds = {"low": blunted.min(axis=1), "high": blunted.max(axis=1), "mean": blunted.mean(axis=1)}
-    usual = pd.Series(dtype=float, name="usual_count")
-    if linear.scale == "counts":
-        ranked = np.lexsort((names[linear.expressed], -row_means(linear, columns)))
-        best = linear.expressed[ranked[:_MOST_REFERENCES]]
-        values = np.concatenate(list(linear.blocks(best, columns)))
-        typical = np.exp(np.nanmean(np.log(np.where(values > 0, values, np.nan)), axis=1))
-        typical *= np.median(depths(values, typical))
-        usual = pd.Series(typical, best, name=usual.name)
+    means = row_means(linear, columns)
+    ranked = np.lexsort((names[linear.expressed], -means))[:_MOST_REFERENCES]
+    best = linear.expressed[ranked[means[ranked] > 0]]
+    values = np.concatenate(list(linear.blocks(best, columns)))
+    typical = np.exp(np.nanmean(np.log(np.where(values > 0, values, np.nan)), axis=1))
+    usual = pd.Series(typical * np.nanmedian(depths(values, typical)), best, name="usual")
     others = sorted(set(usual.index) - set(rows), key=lambda row: names[row])
     table = pd.DataFrame(bounds, index=rows).reindex([*rows, *others]).join(usual)
     table.insert(0, "symbol", [symbols[row] for row in table.index])
@@ -137,6 +138,6 @@ def model_genes(
 
 
 def depths(counts: Floats, usual: Floats) -> Floats:
-    """Each sample's median ratio to the usual counts, over the genes that it has counts of."""
+    """Each sample's median ratio to the usual values, over the genes where it is above zero."""
     ratios = pd.DataFrame(counts / usual[:, None])
     return ratios.where(ratios > 0).median().to_numpy(dtype=np.float64)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from regweave.contract.data import Table
 from regweave.contract.errors import counted
-from regweave.contract.ordering import Verdict
+from regweave.contract.ordering import SIGNIFICANT, Verdict
 from regweave.contract.result import Notes
 from regweave.ordering import _tables
 from regweave.ordering._circle import TURN, best_turn
@@ -40,6 +40,12 @@ class Outputs:
         )
         if untested := int((genes["is_seed"] & genes["cosinor_pval"].isna()).sum()):
             notes.say(f"Too few other seeds hold a circle to test {counted(untested, 'seed')}.")
+        doubtful = int((genes["qval"] <= SIGNIFICANT).sum() - genes["rhythmic"].sum())
+        if doubtful and judged.verdict == Verdict.CYCLE:
+            notes.say(
+                f"Not called rhythmic: {counted(doubtful, 'gene')} that may follow the phase only "
+                "through variation that many genes share (adjusted_qval)."
+            )
         warnings = self._warnings()
         notes.notices += warnings.values()
         filters = options.filters._asdict()
@@ -53,6 +59,7 @@ class Outputs:
             "genes": len(genes),
             "seeds": len(seeds),
             "rhythmic_genes": int(genes["rhythmic"].sum()),
+            "confounders": found.confounders,
             "period": options.period,
             "filters": {name: v if np.isfinite(v) else None for name, v in filters.items()},
             "covariates": list(dict.fromkeys(term.column for term in problem.terms)),
@@ -69,6 +76,11 @@ class Outputs:
         if self._found.alignment.is_ambiguous:
             warnings["direction_ambiguous"] = (
                 "The anchor fits nearly as well with time reversed, so the direction may be wrong."
+            )
+        if (self._found.alignment.agreement or 1) < 0.4:
+            warnings["anchor_disagrees"] = (
+                "The phases hardly follow the known hours or acrophases, so the hours mean little. "
+                "Check their unit, and --period."
             )
         if options.method == "cyclops" and self._judged.verdict == Verdict.CYCLE:
             warnings["lenient_test"] = (
@@ -116,6 +128,7 @@ class Outputs:
         return Model(
             options.method,
             self._judged.verdict.value,
+            problem.linear.scale,
             options.period,
             found.alignment.anchor,
             turn,

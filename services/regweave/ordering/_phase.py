@@ -20,7 +20,8 @@ from regweave.ordering._model import Model, depths
 from regweave.ordering._samples import Samples
 from regweave.ordering._seeds import FEWEST_SEEDS
 
-_FEWEST_REFERENCES = 10
+_FEWEST_REFERENCES, _MANY_REFERENCES = 10, 100
+_SAME_SCALE = 1.1
 
 
 def phase(
@@ -32,7 +33,7 @@ def phase(
     workers: Workers | int | None = None,
     **options: Any,
 ) -> PhaseResult:
-    """Give new samples a phase, without a new fit. No sample's phase depends on the others.
+    """Give new samples a phase, without a new fit.
 
     Args:
         expression: Genes by samples as for `order`, measured and scaled as the model's were.
@@ -101,6 +102,11 @@ def phase(
     words = [f"Placed {counted(len(table), 'sample')} with {counted(summary['seeds'], 'seed')}."]
     if saved.verdict != Verdict.CYCLE:
         words.append(f"The model's verdict is {saved.verdict}: do not rely on the phases.")
+    if len(flat := table["sample"][table["wave"] < 0.5]):
+        words.append(
+            f"Under half of the model's wave is in {counted(len(flat), 'sample')}, whose phases "
+            f"mean little: {some(flat)}."
+        )
     if "median_error_hours" in summary:
         words.append(f"The median error is {summary['median_error_hours']:.2g} h.")
     return PhaseResult(
@@ -133,9 +139,14 @@ def _seed_values(model: Model, samples: Samples, genes: Genes, scale: str, notes
     linear = LinearMatrix(matrix, scale, rows, np.ones(count))
     values = np.concatenate(list(linear.blocks(np.maximum(rows, 0), samples.columns)))
     values[rows < 0] = np.nan
+    return _at_the_models_depth(model, values, scale, notes)[:seeds]
+
+
+def _at_the_models_depth(model: Model, values: Floats, scale: str, notes: Notes) -> Floats:
+    usual = model.genes["usual"].to_numpy()
+    references = (values[usual > 0] > 0).sum(axis=0).min()
     if scale == "counts":
-        usual = model.genes["usual_count"].to_numpy()
-        if ((values[usual > 0] > 0).sum(axis=0) < _FEWEST_REFERENCES).any():
+        if model.input_scale != "counts" or references < _FEWEST_REFERENCES:
             raise InputError(
                 "The values are counts, but the model was not fitted to counts, or a sample has "
                 "too few of the genes that give its depth. If the values are normalised, give "
@@ -143,9 +154,14 @@ def _seed_values(model: Model, samples: Samples, genes: Genes, scale: str, notes
                 "WRONG_SCALE",
                 option="input_scale",
             )
-        values /= depths(values, usual)
         notes.say("Scaled each sample's counts to the depth of the model's samples.")
-    return values[:seeds]
+        return values / depths(values, usual)
+    # Among few genes, the cycle itself would pass for a difference in scale.
+    factor = float(np.median(depths(values, usual))) if references >= _MANY_REFERENCES else 1.0
+    if 1 / _SAME_SCALE < factor < _SAME_SCALE:
+        return values
+    notes.say(f"The values are {factor:.3g} times those of the model's samples: divided by that.")
+    return values / factor
 
 
 def _features(model: Model, values: Floats, samples: Samples, notes: Notes) -> Floats:
@@ -162,7 +178,7 @@ def _features(model: Model, values: Floats, samples: Samples, notes: Notes) -> F
         )
     low, high = seeds[["low"]].to_numpy(), seeds[["high"]].to_numpy()
     outside = ((values < low) | (values > high)).sum(axis=0) / seen.sum(axis=0)
-    if np.median(outside) > 2 / 3:
+    if np.median(outside) > 0.6:
         raise InputError(
             f"{outside.mean():.0%} of the seeds' values are outside the range that the model has "
             "seen, so these samples were measured or scaled in another way. Check --input-scale, "

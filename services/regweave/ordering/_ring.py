@@ -184,11 +184,15 @@ class Ring(Method):
     @staticmethod
     def place(deviations: Floats, fit: Fit) -> Floats:
         count, scaled = deviations.shape[1], fit.weights.T / fit.noise
-        x, y = _ring_em.expect(
-            scaled @ fit.weights,
-            padded(scaled @ deviations),
-            _grid(_FINE, _REFINED.harmonics),
-            padded(np.ones((1, count))),
-        )[0][:2, :count]
-        radius = np.clip(np.hypot(x, y), 1e-300, 1)
-        return np.array([np.arctan2(y, x), radius, np.sqrt(np.abs(2 * np.log(radius)))])
+        curvature, pull = scaled @ fit.weights, scaled @ deviations
+        grid, mask = _grid(_FINE, _REFINED.harmonics), padded(np.ones((1, count)))
+        x, y = _ring_em.expect(curvature, padded(pull), grid, mask)[0][:2, :count]
+        phases, radius = np.arctan2(y, x), np.clip(np.hypot(x, y), 1e-300, 1)
+
+        # The least-squares size of the wave at that phase, with the factors integrated out.
+        waves, own = _waves(phases, _REFINED.harmonics), len(Ring.WAVES)
+        factors = np.linalg.inv(curvature[own:, own:] + np.eye(len(curvature) - own))
+        lift = np.vstack([np.eye(own), -factors @ curvature[own:, :own]])
+        power = (waves * (curvature[:own] @ lift @ waves)).sum(axis=0)
+        size = (waves * (lift.T @ pull)).sum(axis=0) / np.maximum(power, 1e-12)
+        return np.array([phases, radius, np.sqrt(np.abs(2 * np.log(radius))), size])

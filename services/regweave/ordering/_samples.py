@@ -7,8 +7,8 @@ import numpy as np
 from regweave.contract.data import ExpressionMatrix, Floats, Indices, Table
 from regweave.contract.ordering import PhaseOptions
 from regweave.contract.result import Notes
-from regweave.contract.samples import find_column, is_blank, join_sheet, keep_where
-from regweave.contract.times import parse_times
+from regweave.contract.samples import find_column, join_sheet, keep_where
+from regweave.ordering._hours import read_hours
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,7 @@ class Samples:
         columns = np.argsort(matrix.samples.index.to_numpy())
         by_name, hours = matrix.samples.iloc[columns], np.full(len(columns), np.nan)
         if options.hours:
-            cells = by_name[label := find_column(by_name, options.hours)]
-            known = ~is_blank(cells)
-            hours[known] = parse_times(cells[known].tolist(), label, hours=True)
+            hours = read_hours(by_name[find_column(by_name, options.hours)])
         return cls(matrix, columns, by_name, hours)
 
     def in_given_order(self, table: Table) -> Table:

@@ -10,6 +10,7 @@ from regweave.contract.ordering import OrderOptions
 from regweave.contract.workers import shard
 from regweave.ordering._circle import step_ratios
 from regweave.ordering._components import Components
+from regweave.ordering._confounders import confounders
 from regweave.ordering._cosinor import cosinor
 from regweave.ordering._cyclops import Cyclops
 from regweave.ordering._groups import share_on_ring
@@ -93,11 +94,17 @@ def fit_rhythms(values: Floats, phases: Floats, design: Floats, shifts: int) -> 
 
 
 @shard
+def find_confounders(values: Floats, phases: Floats, design: Floats) -> tuple[Floats]:
+    """The shared factors that leak into the phases."""
+    return (confounders(values, phases, design),)
+
+
+@shard
 def place_samples(
     method: str, features: Floats, design: Floats, effects: Floats, weights: Floats, noise: Floats
 ) -> tuple[Floats]:
     """The places of samples, each from the genes that it has."""
-    deviations, places = features - effects @ design, np.empty((3, design.shape[1]))
+    deviations, places = features - effects @ design, np.empty((4, design.shape[1]))
     alike: dict[bytes, list[int]] = {}
     for column, unseen in enumerate(np.isnan(features).T):
         alike.setdefault(unseen.tobytes(), []).append(column)

@@ -20,8 +20,8 @@ def _hours(phases: Any, period: float | None) -> Floats:
 
 
 def samples_table(samples: Samples, places: Floats, period: float | None) -> Table:
-    """From rows of aligned phase, radius and spread. Without a period, there are no hours."""
-    phases, radius, spread = places
+    """From rows of aligned phase, radius, spread and wave. Without a period, there are no hours."""
+    phases, radius, spread, wave = places
     per_hour = TURN / (period or np.nan)
     table = {
         "phase": phases,
@@ -30,6 +30,7 @@ def samples_table(samples: Samples, places: Floats, period: float | None) -> Tab
         "phase_sd": spread,
         "radius": radius,
         "error_hours": difference(phases, samples.hours * per_hour) / per_hour,
+        "wave": wave,
     }
     return samples.in_given_order(pd.DataFrame(table))
 
@@ -54,25 +55,31 @@ def genes_table(
     """From the cosinor of each row, and each row's `gene` and `symbol`. It keeps their index."""
     fits = fits.sort_index()
     q = benjamini_hochberg(fits["cosinor_pval"].to_numpy())
+    adjusted = benjamini_hochberg(fits["adjusted_pval"].to_numpy())
     trough = fits["fitmean"] - fits["amp"]
     table = fits.join(names).assign(
         bon_pval=bonferroni(fits["pval"].to_numpy()),
         ptr=((fits["fitmean"] + fits["amp"]) / trough).where(trough > 0),
         qval=q,
-        rhythmic=is_cycle & (q <= SIGNIFICANT),
+        adjusted_qval=adjusted,
+        rhythmic=is_cycle & (q <= SIGNIFICANT) & (adjusted <= SIGNIFICANT),
         peak_hour=_hours(fits["phase"].to_numpy(), period),
         is_seed=fits.index.isin(seeds),
     )
     order = (
         "gene pval bon_pval phase amp fitmean mean rsq ptr cosinor_pval qval rhythmic peak_hour "
-        "is_seed symbol"
+        "is_seed symbol adjusted_qval"
     )
     return table[order.split()]
 
 
 def profiles_table(genes: Table, linear: LinearMatrix, samples: Samples) -> Table:
     """`gene, sample, value` for the most rhythmic genes, best first."""
-    best = genes.dropna(subset="phase").sort_values(["cosinor_pval", "gene"]).head(_PROFILES)
+    best = (
+        genes.dropna(subset="phase")
+        .sort_values(["adjusted_qval", "cosinor_pval", "gene"])
+        .head(_PROFILES)
+    )
     names = samples.matrix.samples.index.to_numpy()
     blocks = linear.blocks(best.index.to_numpy(), np.arange(len(names)))
     labels = {

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from regweave.contract.data import Floats, Indices, Table
+from regweave.contract.ordering_cost import CONFOUNDER_GENES
 from regweave.contract.workers import TASK_SECONDS, Task, Workers
 from regweave.ordering import _shards
 from regweave.ordering._anchor import Alignment
@@ -31,7 +32,7 @@ class Ordering:
     """From `share_on_ring`."""
     smoothness: dict[str, float]
     places: Floats
-    """Rows of each sample's phase, radius and spread."""
+    """Rows of each sample's phase, radius, spread and wave."""
     components: Components
     fit: Fit
 
@@ -47,6 +48,8 @@ class Findings:
     backgrounds: Floats
     rhythms: Table
     """The cosinor of each expressed row, with the seeds' p-values cross-fitted."""
+    confounders: int
+    """How many shared factors `adjusted_pval` allows for."""
 
 
 class Work:
@@ -66,14 +69,36 @@ class Work:
         """Order, align and test."""
         ordering, seeds = self._order(), self._seeds.rows
         raw = self._spaced(ordering.places[0])
-        alignment = self._anchor.align(raw, seeds, lambda rows: self._rhythms((rows, raw)))
+        alignment = self._anchor.align(
+            raw, seeds, lambda rows: self._rhythms(self._design, [(rows, raw)])
+        )
         phases = alignment.turn(raw)
-        rhythms = self._rhythms((self._linear.expressed, phases))
         folds = [(rows, self._spaced(own)) for rows, own in self._folds()]
-        held_out = self._rhythms(*((rows, best_turn(own, phases)[0](own)) for rows, own in folds))
-        tests = ["pval", "cosinor_pval"]
-        rhythms.loc[seeds.tolist(), tests] = held_out.reindex(seeds)[tests]
-        return Findings(ordering, alignment, phases, self._backgrounds(ordering), rhythms)
+        folds = [(rows, best_turn(own, phases)[0](own)) for rows, own in folds]
+
+        def cross_fitted(design: Floats) -> Table:
+            rhythms = self._rhythms(design, [(self._linear.expressed, phases)])
+            tests = ["pval", "cosinor_pval"]
+            rhythms.loc[seeds.tolist(), tests] = self._rhythms(design, folds).reindex(seeds)[tests]
+            return rhythms
+
+        rhythms, leaking = cross_fitted(self._design), self._confounders(phases)
+        adjusted = cross_fitted(np.vstack([self._design, leaking])) if len(leaking) else rhythms
+        rhythms["adjusted_pval"] = adjusted["cosinor_pval"]
+        backgrounds = self._backgrounds(ordering)
+        return Findings(ordering, alignment, phases, backgrounds, rhythms, len(leaking))
+
+    def _confounders(self, phases: Floats) -> Floats:
+        """From genes that are evenly spread in order of name, with any gaps at their means."""
+        rows = self._linear.expressed
+        rows = rows[np.argsort(self._linear.matrix.genes.index.to_numpy()[rows])]
+        rows = rows[:: (len(rows) - 1) // CONFOUNDER_GENES + 1]
+        values = np.concatenate(list(self._linear.blocks(rows, self._columns)))
+        values = values[np.isnan(values).mean(axis=1) < 0.5]
+        values = np.where(np.isnan(values), np.nanmean(values, axis=1, keepdims=True), values)
+        task = Task((values, phases, self._design), self._cost.confounders)
+        [(factors,)] = self._workers.map(_shards.find_confounders, [task])
+        return factors
 
     def _spaced(self, phases: Floats) -> Floats:
         phases = wrapped(phases)
@@ -112,7 +137,7 @@ class Work:
             if not np.isnan(phases).any()
         ]
 
-    def _rhythms(self, *groups: tuple[Indices, Floats]) -> Table:
+    def _rhythms(self, design: Floats, groups: list[tuple[Indices, Floats]]) -> Table:
         """The cosinor of some rows against some phases, for each such pair, indexed by row."""
         names = self._linear.matrix.genes.index.to_numpy()
         by_name = [(rows[np.argsort(names[rows])], phases) for rows, phases in groups]
@@ -123,7 +148,7 @@ class Work:
                     seconds = self._cost.cosinor(len(block), int(np.isnan(block).any(axis=1).sum()))
                     count = min(int(seconds / TASK_SECONDS) + 1, len(block))
                     for part in np.array_split(block, count):
-                        given = (part, phases, self._design, self._options.n_shifts)
+                        given = (part, phases, design, self._options.n_shifts)
                         yield Task(given, seconds / count)
 
         done = [block for (block,) in self._workers.map(_shards.fit_rhythms, tasks())]

@@ -105,6 +105,9 @@ def test_probes_meet_seeds_by_symbol_and_na_is_no_symbol():
         lambda hour: f"{hour + 24}".replace(".", ","),
         lambda hour: f"{int(hour)}:{int(hour % 1 * 60):02}",
         lambda hour: f"{hour * 60} min",
+        lambda hour: f"{int(hour)}h{int(hour % 1 * 60):02}",
+        lambda hour: f"{pd.Timestamp(0) + pd.Timedelta(hours=hour):%I:%M %p}",
+        lambda hour: f"{pd.Timestamp(0) + pd.Timedelta(days=int(hour), hours=hour):%Y-%m-%d %X}",
     ],
 )
 def test_known_hours_with_gaps_align_and_do_not_enter_the_fit(write):
@@ -197,6 +200,8 @@ SITES = SHEET.assign(site=["A", "B"] * 24, plate=["p", "q", "r", "s"] * 12)
         ({"sheet": SHEET[:12].assign(pair=[*"abcdef"] * 2), "covariate": "pair"}, "8 more samples"),
         ({"sheet": SHEET.assign(hour=[1, 2, *[""] * 46]), "hours": "hour"}, "--hours gives 2"),
         ({"sheet": SHEET.assign(hour="dawn"), "hours": "hour"}, "Cannot read the times 'dawn'"),
+        ({"sheet": SHEET.assign(hour=[430, 1430] * 24), "hours": "hour"}, "without a colon"),
+        ({"sheet": SHEET.assign(hour=SHEET["hour"] / 24), "hours": "hour"}, "fractions of a day"),
         ({"acrophases": PEAKS.head(2)}, "at least 3 known hours or acrophases"),
         ({"acrophases": PEAKS.assign(peak_rad=1)}, "Keep two"),
         ({"min_cv": 0.8, "method": "cyclops"}, "must be below --max-cv"),

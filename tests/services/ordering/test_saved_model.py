@@ -65,6 +65,19 @@ def test_counts_of_another_depth_are_scaled():
     np.testing.assert_allclose(deep.samples["hour"], deeper.samples["hour"], atol=0.02)
 
 
+def test_values_on_another_common_scale_are_brought_back(model):
+    same, larger = (phase(NEW * k, model=model, **KNOWN).samples["hour"] for k in (1, 1.6))
+    np.testing.assert_allclose(larger, same, atol=0.15)
+
+
+def test_samples_without_a_sign_of_time_say_so(model):
+    result = phase(NEW, model=model, sheet=SHEET)
+    assert result.samples["wave"].median() == pytest.approx(1, abs=0.1)
+    assert "mean little" not in result.headline
+    timeless = simulate(genes=120, cycling=0, samples=100, sites=2).expression.iloc[:, 80:]
+    assert "wave is in 20 samples" in phase(timeless, model=model, sheet=SHEET).headline
+
+
 def test_a_model_without_a_cycle_says_so():
     result = phase(NEW, model=fit(backgrounds=0).model, sheet=SHEET)
     assert result.verdict == "untested" and "do not rely" in result.headline
@@ -73,14 +86,14 @@ def test_a_model_without_a_cycle_says_so():
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda m: {"expression": NEW * 30}, "measured or scaled in another way"),
+        (lambda m: {"expression": NEW.iloc[:60] * 30}, "measured or scaled in another way"),
         (lambda m: {"expression": NEW.round()}, "not fitted to counts"),
         (lambda m: {"expression": NEW.iloc[20:]}, "needs 15 of its 30 seeds"),
         (lambda m: {"sheet": None}, "no column 'site'"),
         (lambda m: {"sheet": SHEET.replace({"site2": "site3"})}, "knows no site site3"),
         (lambda m: {"model": SHEET}, "not a model.tsv"),
         (lambda m: {"model": m.drop(columns="sin")}, "it has no 'sin'"),
-        (lambda m: {"model": m.assign(noise=-1)}, "out of range"),
+        (lambda m: {"model": m.assign(noise=-m["noise"])}, "out of range"),
         (lambda m: {"model": m.assign(cos="#REF!")}, "lacks numbers"),
         (lambda m: {"model": m.assign(format=2)}, "later regweave"),
         (lambda m: {"model": m.assign(anchor="none"), "hours": "hour"}, "not aligned"),

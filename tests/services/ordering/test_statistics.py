@@ -115,6 +115,22 @@ def test_one_gene_without_zeros_does_not_lend_its_rhythm_to_all():
     assert np.median(np.cos(again - result.samples["phase"])) > 0.99
 
 
+def test_genes_that_share_a_donor_effect_with_the_seeds_are_not_rhythmic():
+    data = simulate(genes=1000, cycling=100, samples=150, amplitude=1.2, donor_factors=5, seed=7)
+    genes = order(data.expression, seeds="clock-mouse", backgrounds=19).genes
+    assert (genes["qval"][100:] <= 0.05).sum() > 50
+    assert genes["rhythmic"][100:].sum() <= 15 and genes["rhythmic"][:100].sum() >= 60
+
+
+def test_few_genes_of_the_human_cortex_are_rhythmic(real_data):
+    """On the true hours, 19 are. A donor effect makes half of all genes follow the phase."""
+    data, _, sheet = cases.real_set(real_data, "human_cortex")
+    genes = order(data, seeds="clock-human", backgrounds=19).genes
+    hours = sheet.set_index("sample")["hour"][data.columns].to_numpy()
+    true_p = cosinor(data.to_numpy(), hours * cases.TURN / 24, np.ones((1, len(hours))), 1)[:, 1]
+    assert genes["rhythmic"].sum() >= 19 and np.mean(true_p[genes["rhythmic"]] < 0.05) > 0.5
+
+
 def test_a_weak_cycle_is_usually_found():
     sets = (cases.weak_cycle(1000 + seed)[0] for seed in range(20))
     assert sum(order(d, seeds=d.index, backgrounds=19).verdict == "cycle" for d in sets) >= 10
