@@ -45,7 +45,7 @@ COPY --from=package /opt/regweave /opt/regweave
 CMD ["serve", "gateway"]
 
 FROM installer AS numerical-libraries
-RUN /opt/pip/bin/python install.py libraries --without jinja2 lightmotif scikit-learn
+RUN /opt/pip/bin/python install.py libraries --without biopython jinja2 lightmotif scikit-learn
 
 FROM server AS numerical
 COPY --from=numerical-libraries /opt/regweave /opt/regweave

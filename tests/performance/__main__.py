@@ -6,12 +6,13 @@ import tempfile
 from pathlib import Path
 
 from regweave.contract.workers import core_count
-from tests.performance import benchmarking, cluster, inference, ordering, server
+from tests.performance import benchmarking, classification, cluster, inference, ordering, server
 
 GROUPS = {
     "inference": inference,
     "ordering": ordering,
     "benchmarking": benchmarking,
+    "classification": classification,
     "server": server,
     "cluster": cluster,
 }

@@ -208,6 +208,8 @@ def _matrix(value: Any) -> ExpressionMatrix | None:
 
 
 def _table(value: Any) -> Table | None:
+    if isinstance(value, Mapping) and all(map(np.isscalar, value.values())):
+        value = pd.Series(value)
     if isinstance(value, pd.Series):
         value = value.to_frame()
     if not isinstance(value, pd.DataFrame):

@@ -107,6 +107,7 @@ def no_overlap(wanted: Sequence[str], source: str, axis: Table, other_axis: Tabl
         cause += " (--samples-in-rows, or .T in Python)."
     elif bool(_LOOKS_LIKE_ID.match(wanted[0])) != bool(_LOOKS_LIKE_ID.match(axis.index[0])):
         cause = " One side seems to have ids and the other symbols: --id-map joins genes."
+        cause += " Or they may be of different species."
     return InputError(
         f"No name in {source} is in the matrix. It has {some(wanted, 3)}; "
         f"the matrix has {some(axis.index, 3)}.{cause}",
