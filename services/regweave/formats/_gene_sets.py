@@ -84,7 +84,7 @@ def _read_gaf(grid: Grid, left: int) -> Table:
 def _read_gmt(grid: Grid) -> Table:
     sets: dict[str, list[str]] = {}
     rows, as_name = content_rows(grid), cache(grid.name)
-    left = min(row.margin for row in rows[:1000] if len(row.texts) > 1 or row is rows[-1])
+    left = min((row.margin for row in rows[:1000] if len(row.texts) > 1), default=0)
     for row in rows:
         name, genes = grid.name(row.get(left)), list(map(as_name, row.cells[left + 2 :]))
         if not name and any(genes):

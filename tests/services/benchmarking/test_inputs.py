@@ -168,6 +168,12 @@ def test_propagation_agrees_with_bioconductor(real_data):
     assert sizes[sizes > 0].to_dict() == dict(expected.to_numpy())
 
 
+def test_a_long_list_of_genes_is_not_a_gmt(tmp_path):
+    (tmp_path / "list.gmt").write_text("".join(f"G{k}\n" for k in range(1500)))
+    with pytest.raises(InputError, match="no set has a gene"):
+        read(tmp_path / "list.gmt", "gene-sets")
+
+
 @pytest.mark.parametrize("fill", ["median", "mean"])
 def test_gaps_are_filled_or_drop_their_gene(fill):
     gapped = EXPRESSION.copy()
