@@ -74,7 +74,7 @@ class Cohort:
     def plan(self, workers: Workers) -> Plan:
         """Label the pairs, and say how to count them."""
         options, hrr = self._options, self._options.combine == "hrr"
-        height = stripe_rows(options.block_rows, workers)
+        height = stripe_rows(self.genes, options.block_rows, workers)
         stripes = spans(self.genes, height)
         labels: list[Any] = [Kept(np.empty((0, 1), np.int64))] * len(stripes)
         if self.terms:

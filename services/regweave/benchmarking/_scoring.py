@@ -1,5 +1,6 @@
 """Takes candidates through the two phases, on any workers."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -18,6 +19,8 @@ from regweave.contract.workers import Output, Task, Workers, shard
 
 _STORED_BLOCKS = 4
 """Blocks in a stripe whose tiles go through the store, where each object has a cost of its own."""
+_SHORTEST_STRIPE, _MOST_STRIPES = 8, 256
+"""Every two stripes exchange a tile, so small blocks must not make many stripes."""
 _WHOLE_SECONDS = 4.0
 """Up to this time, one of several candidates is a single task, and its ranks go nowhere."""
 
@@ -46,9 +49,10 @@ class Scored(NamedTuple):
     moments: Any
 
 
-def stripe_rows(block_rows: int, workers: Workers) -> int:
-    """How many genes one task ranks."""
-    return block_rows * (1 if workers.in_process else _STORED_BLOCKS)
+def stripe_rows(genes: int, block_rows: int, workers: Workers) -> int:
+    """How many genes one task ranks: a whole number of blocks."""
+    blocks = math.ceil(max(_SHORTEST_STRIPE, genes / _MOST_STRIPES) / block_rows)
+    return block_rows * blocks * (1 if workers.in_process else _STORED_BLOCKS)
 
 
 def spans(genes: int, height: int) -> list[tuple[int, int]]:

@@ -9,9 +9,11 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from regweave.benchmarking import _preparation, _ranks, benchmark
+from regweave.benchmarking._scoring import stripe_rows
 from regweave.benchmarking._statistics import deal_groups
 from regweave.benchmarking.simulation import simulate
 from regweave.contract import kept
+from regweave.contract.workers import Threads
 from regweave.formats import read
 from tests.services.benchmarking import reference
 
@@ -221,6 +223,10 @@ def test_the_ways_for_large_inputs_agree(monkeypatch):
     monkeypatch.setattr(_ranks, "SHORT_RANKS", 0)
     in_place = benchmark(expression[::-1].copy(), terms=terms, block_rows=21)
     assert all(in_place.tables[name].equals(table) for name, table in usual.tables.items())
+
+
+def test_small_blocks_make_few_tiles():
+    assert [stripe_rows(60_000, rows, Threads()) for rows in (1, 100, 256)] == [235, 300, 256]
 
 
 @pytest.mark.parametrize(("block_rows", "workers"), [(256, 1), (37, 2), (1000, 3)])
