@@ -94,11 +94,14 @@ class BenchmarkOptions(ExpressionOptions):
     keep_bins: bool = option(False, "Also give the bins of each candidate that has them.")
     precision: str = option(
         "double",
-        "The arithmetic of correlations. Single is faster, and may move a few pairs by one rank.",
+        "The arithmetic of correlations. Single is faster, and may move a few pairs by one rank. "
+        "Which pairs then depends on --seed and --block-rows.",
         choices=("double", "single"),
     )
     block_rows: int = option(
-        256, "The genes that a thread ranks at once. It changes no result.", bounds=(1, 4096)
+        256,
+        "The genes that a thread ranks at once. In double precision it changes no result.",
+        bounds=(1, 4096),
     )
 
     def __post_init__(self) -> None:

@@ -56,9 +56,10 @@ def estimate(
     """A job's cost. Ranks wait in memory in one process, and in the store on a server."""
     ranks = genes**2 * (2 if genes <= SHORT_RANKS else 4)
     matrices = sum(8 * genes * each.samples for each in shapes if each.preprocessed)
-    working = max(
-        16 * genes**2 if each.form == "whole" else 8 * genes * each.samples for each in shapes
-    )
+    sources = sorted(8 * genes * (genes if s.form == "whole" else s.samples) for s in shapes)
+    # One process holds the best candidate's arrays and the current one's. A server holds them all.
+    working = sum(sources[-2:] if in_process else sources)
+    working += 8 * genes**2 * any(each.form == "whole" for each in shapes)  # To make one.
     blocks = 30 * genes * min(genes, block_rows)
     memory = _PROCESS_BYTES + input_bytes + matrices + working + blocks + genes**2 / 16
     return Estimate(

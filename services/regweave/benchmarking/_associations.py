@@ -45,6 +45,11 @@ class Source(NamedTuple):
     moments: Any = None
     """For CLR: the mean of each row's strengths, and 1 / their standard deviation."""
 
+    @property
+    def is_correlation(self) -> bool:
+        """Whether the sign of a reported value says that two genes rise together."""
+        return self.steps == CORRELATION_STEPS and self.moments is None
+
     def associations(self, rows: Indices, columns: Any = slice(None), out: Any = None) -> Floats:
         """The measure between some genes and others, before CLR, in `out` or in a new array."""
         first, *rest = self.arrays

@@ -112,7 +112,6 @@ def benchmark(
     }
     rows = np.sort(cohort.rows)
     nodes = run.base.genes.index[rows], np.array(run.genes.symbols, object)[rows]
-    signed = source.moments is None and bool(source.strength != "distance" and source.steps > 1e6)
     return BenchmarkResult(
         analysis=BENCHMARK.name,
         headline=_headline(summary, tables.get("leaderboard")),
@@ -120,7 +119,7 @@ def benchmark(
         inputs=convert.digests(inputs),
         summary=summary,
         notices=tuple(run.notes.notices),
-        networks={"network": _outputs.as_network(network, *nodes, signed)},
+        networks={"network": _outputs.as_network(network, *nodes, source.is_correlation)},
         tables=tables | {"dropped": run.notes.dropped_table()},
     )
 

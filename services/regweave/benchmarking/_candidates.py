@@ -89,8 +89,6 @@ def _refusal(text: object, problem: str) -> InputError:
 
 def _split(text: str, separator: str) -> list[str]:
     """The parts between the separators that are outside brackets."""
-    if len(text) > _LONGEST_NAME:
-        raise _refusal(text[:40] + "...", f"has more than {_LONGEST_NAME} characters.")
     parts, depth = [""], 0
     for character in text:
         depth += (character == "(") - (character == ")")
@@ -98,6 +96,10 @@ def _split(text: str, separator: str) -> list[str]:
             parts.append("")
         else:
             parts[-1] += character
+        if len(parts[-1]) > _LONGEST_NAME:
+            raise _refusal(parts[-1][:40] + "...", f"has more than {_LONGEST_NAME} characters.")
+        if len(parts) > _MOST_CANDIDATES:
+            raise _refusal(text[:40] + "...", f"has more than {_MOST_CANDIDATES} parts.")
     if depth or not all(map(str.strip, parts)):
         raise _refusal(text, "has an empty part or an open bracket. Write it as kmeans3+g.")
     return [part.strip() for part in parts]

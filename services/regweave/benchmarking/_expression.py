@@ -123,7 +123,7 @@ def _is_square(matrix: ExpressionMatrix) -> bool:
     return len(genes) == len(samples) and bool(genes.isin(samples).all() and not genes[0].isdigit())
 
 
-def check_association(name: str, matrix: ExpressionMatrix) -> None:
+def check_association(name: str, matrix: ExpressionMatrix, notes: Notes) -> None:
     """Refuse an association matrix whose rows and columns are not the same genes."""
     rows, columns = matrix.genes.index, matrix.samples.index
     if len(rows) != len(columns):
@@ -139,6 +139,25 @@ def check_association(name: str, matrix: ExpressionMatrix) -> None:
             f"{some(columns.difference(rows), 3)}.",
             "NAMES_DIFFER",
         )
+    if _is_triangle(matrix):
+        notes.say(
+            f"The association matrix {name} has values on only one side of its diagonal. Each gene "
+            "ranks its own row, so fill in the other side if the measure is symmetric."
+        )
+
+
+def _is_triangle(matrix: ExpressionMatrix) -> bool:
+    """Whether one side of the diagonal has values, and the other only zeros and blanks."""
+    columns = matrix.samples.index.get_indexer(matrix.genes.index).astype(np.int64)
+    above, below, start = False, False, 0
+    for block in matrix.blocks(np.arange(len(columns)), columns):
+        filled = np.abs(block) > 0
+        above |= bool(np.triu(filled, start + 1).any())
+        below |= bool(np.tril(filled, start - 1).any())
+        if above and below:
+            break
+        start += len(block)
+    return above != below
 
 
 def join_associations(

@@ -182,15 +182,15 @@ def _uncopied(expression: Expression, rows: Indices) -> list[Any]:
 def could_be_distance(diagonal: Floats, values: Any) -> bool:
     """Whether the default rule, largest first, might turn these values upside down."""
     scale = np.fmax.reduce(values, axis=None)
-    is_hollow = (np.abs(diagonal) <= 1e-6 * scale).all()
+    is_hollow = not (np.abs(diagonal) > 1e-6 * scale).any()  # A blank counts as 0.
     return bool(
         0 < scale < np.inf and is_hollow and np.fmin.reduce(values, axis=None) >= -1e-6 * scale
     )
 
 
 _SAY_WHICH = (
-    "could be a distance: its diagonal is 0 and nothing is negative. Give --strength distance if "
-    "small values are strong, or else --strength abs"
+    "could be a distance: its diagonal is 0 or blank, and nothing is negative. Give --strength "
+    "distance if small values are strong, or else --strength abs"
 )
 
 

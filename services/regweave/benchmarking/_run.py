@@ -42,7 +42,7 @@ class Run:
         for name in ("terms", "ontology", "pairs"):
             notes.notices += inputs[name].attrs.get("notices", []) if name in inputs else []
         for name, matrix in self._matrices.items():
-            _expression.check_association(name, matrix)
+            _expression.check_association(name, matrix, notes)
 
         self.base: ExpressionMatrix = [*given, *self._matrices.values()][0]
         self.expression: _expression.Expression | None

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from regweave.benchmarking import benchmark, measure, preprocessor
 from regweave.benchmarking.simulation import simulate
+from regweave.contract.benchmarking_cost import Shape, estimate
 from regweave.contract.errors import InputError, RegweaveError
 from tests.services.benchmarking import reference
 
@@ -150,8 +151,35 @@ def test_a_matrix_of_distances_is_never_taken_upside_down():
     distances = pd.DataFrame(values, EXPRESSION.index, EXPRESSION.index)
     with pytest.raises(RegweaveError, match="--strength distance"):
         benchmark(association=distances, terms=TERMS)
+    with pytest.raises(RegweaveError, match="--strength distance"):
+        benchmark(association=distances.mask(np.eye(70, dtype=bool)), terms=TERMS)
     both = benchmark(EXPRESSION, association=distances, terms=TERMS, strength="distance")
     assert scores(both) == {
         "association": scores(benchmark(EXPRESSION, terms=TERMS, strength="signed"))["pearson"],
         "pearson": scores(benchmark(EXPRESSION, terms=TERMS))["pearson"],
     }
+
+
+@pytest.mark.parametrize(("part", "is_half"), [(np.triu, True), (np.tril, True), (np.copy, False)])
+def test_half_a_matrix_is_pointed_out(part, is_half):
+    frame = pd.DataFrame(part(np.corrcoef(EXPRESSION)), EXPRESSION.index, EXPRESSION.index)
+    notices = benchmark(association=frame.iloc[:, ::-1], terms=TERMS).notices
+    assert ("only one side of its diagonal" in " ".join(notices)) == is_half
+
+
+def test_a_list_of_candidates_may_be_longer_than_one_name():
+    names = [f"remove_pcs({p})+pearson" for p in range(1, 16)]
+    board = benchmark(EXPRESSION, terms=TERMS, measure=",".join(names)).leaderboard
+    assert set(board["candidate"]) == set(names)
+    for text, message in (("rank+" * 70 + "g", "300 characters"), ("g," * 200 + "g", "100 parts")):
+        with pytest.raises(InputError, match=message):
+            benchmark(EXPRESSION, terms=TERMS, measure=text)
+
+
+def test_a_server_expects_to_hold_every_candidates_matrix():
+    def memory(count, in_process):
+        sizes = {"input_bytes": 0, "edges": 0, "block_rows": 256, "in_process": in_process}
+        return estimate(10_000, [Shape("whole", 100)] * count, **sizes).memory_bytes
+
+    assert memory(5, False) - memory(2, False) == 3 * 8 * 10_000**2
+    assert memory(5, True) == memory(2, True)
