@@ -94,8 +94,8 @@ class BenchmarkOptions(ExpressionOptions):
     keep_bins: bool = option(False, "Also give the bins of each candidate that has them.")
     precision: str = option(
         "double",
-        "The arithmetic of correlations. Single is faster, and may move a few pairs by one rank. "
-        "Which pairs then depends on --seed and --block-rows.",
+        "The arithmetic of correlations. Single is faster, but breaks ties and near ties in a way "
+        "that depends on --seed and --block-rows.",
         choices=("double", "single"),
     )
     block_rows: int = option(
