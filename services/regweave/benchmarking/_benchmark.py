@@ -14,7 +14,7 @@ from regweave.benchmarking._run import Run
 from regweave.contract import convert
 from regweave.contract.benchmarking import BENCHMARK, BenchmarkOptions, BenchmarkResult
 from regweave.contract.data import Table, check_names
-from regweave.contract.errors import InputError, counted
+from regweave.contract.errors import InputError, counted, some
 from regweave.contract.workers import Workers, using
 
 _FEW_POSITIVES = 100
@@ -183,6 +183,8 @@ def _warn(run: Run, summary: Mapping[str, Any], board: Table) -> None:
         )
     if summary["n_positive"] < _FEW_POSITIVES:
         say(f"With only {counted(summary['n_positive'], 'positive pair')}, the scores are rough.")
+    if len(reversed_ := board["candidate"][board["auc_high"] < 0.5]):
+        say(f"Clearly below chance, as with a --strength that ranks backwards: {some(reversed_)}.")
     if board["auc_low"].isna().any() and any(len(each.left_out) for each in run.marks.values()):
         say("There are no intervals, because all pairs of one label depend on a few genes.")
 

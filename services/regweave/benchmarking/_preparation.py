@@ -11,7 +11,7 @@ from regweave.benchmarking._associations import CORRELATION_STEPS, G_STEPS, Sour
 from regweave.benchmarking._candidates import Candidate, Step
 from regweave.benchmarking._expression import Expression
 from regweave.benchmarking._preprocessors import MOST_BINS, PREPROCESSORS, by_rows, centred
-from regweave.contract.benchmarking import BenchmarkOptions
+from regweave.contract.benchmarking import STRENGTHS, BenchmarkOptions
 from regweave.contract.benchmarking_cost import Shape
 from regweave.contract.data import ExpressionMatrix, Floats, Indices
 
@@ -205,11 +205,12 @@ def matrix_source(
     """The source for some rows of the user's association matrix, in the order of scoring."""
     columns = matrix.samples.index.get_indexer(matrix.genes.index[rows]).astype(np.int64)
     values = matrix.values.toarray() if matrix.sparse else matrix.values
-    if not options.strength and could_be_distance(values[rows, columns], values):
+    own = name.rpartition(":")[2] if ":" in name else ""
+    rule = own if own in STRENGTHS else options.strength
+    if not rule and could_be_distance(values[rows, columns], values):
         raise _plugins.failure(f"{name} {_SAY_WHICH}")
     seconds = Shape("matrix", 0).associate_seconds
-    rule = options.strength or "abs"
-    return Source("matrix", [values, rows, columns], len(rows), rule, 0.0, seconds, name)
+    return Source("matrix", [values, rows, columns], len(rows), rule or "abs", 0.0, seconds, name)
 
 
 def versions(candidates: Sequence[Candidate]) -> Mapping[str, str]:

@@ -15,6 +15,11 @@ from regweave.contract.errors import InputError, counted, some
 from regweave.contract.names import Genes
 from regweave.contract.result import Notes
 
+_EVIDENCE = (
+    "EXP", "IDA", "IPI", "IMP", "IGI", "IEP", "HTP", "HDA", "HMP", "HGI", "HEP", "IBA", "IBD",
+    "IKR", "IRD", "ISS", "ISO", "ISA", "ISM", "IGC", "RCA", "TAS", "NAS", "IC", "ND", "IEA",
+)  # fmt: skip
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -142,6 +147,13 @@ def _chosen_rows(
             raise InputError(f"The GAF has no row of --aspect {aspect}. It has {has}.", "NO_TERMS")
     if codes := set(re.findall(r"\w+", " ".join(options.exclude_evidence).upper())):
         if absent := sorted(codes - set(table["evidence"].unique())):
+            if unknown := [code for code in absent if code not in _EVIDENCE]:
+                raise InputError(
+                    f"There is no evidence code {some(unknown)}. The file has "
+                    f"{some(sorted(table['evidence'].unique()), 30)}.",
+                    "BAD_OPTION",
+                    option="exclude_evidence",
+                )
             notes.say(f"No annotation has the evidence code {some(absent)}.")
         excluded = table["evidence"].isin(codes)
         notes.say(f"Left out {counted(int(excluded.sum()), 'annotation')} by evidence code.")

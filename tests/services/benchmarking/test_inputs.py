@@ -233,3 +233,22 @@ def test_scales_and_sheets():
 def test_bad_input_is_refused_with_its_cause(changes, message):
     with pytest.raises(InputError, match=message):
         benchmark(**{"expression": EXPRESSION, "terms": TERMS} | changes)
+
+
+def test_each_matrix_may_state_its_own_strength():
+    expression, terms = simulate(genes=200)
+    similar = expression.T.corr()
+    given = {"similar": similar, "far:distance": 1 - similar, "backwards": 1 - similar}
+    result = benchmark(association=given, terms=terms, strength="signed")
+    auc = result.leaderboard.set_index("candidate")["auc"]
+    assert auc["far:distance"] == pytest.approx(auc["similar"]) and auc["backwards"] < 0.5
+    assert any("below chance" in notice and "backwards." in notice for notice in result.notices)
+
+
+def test_a_mistyped_evidence_code_is_refused(tmp_path):
+    expression, _ = simulate(genes=20)
+    rest = "\t\tP\t\t\tprotein\ttaxon:1\t20200101\tX"
+    rows = [f"X\t{g}\t{g}\t\tGO:0000001\tREF\tIEA{rest}" for g in expression.index]
+    (path := tmp_path / "terms.gaf").write_text("\n".join(["!gaf-version: 2.2", *rows]))
+    with pytest.raises(InputError, match=r"no evidence code IAE.+The file has IEA"):
+        benchmark(expression, terms=read(path, "gene-sets"), exclude_evidence="IAE")
