@@ -8,6 +8,18 @@ COPY docker/wheels wheels
 COPY pyproject.toml requirements.txt docker/install.py ./
 RUN python3 -m venv /opt/pip
 
+# Each of these stages adds the dependencies in pyproject.toml that it does not name.
+
+FROM installer AS gateway-libraries
+RUN /opt/pip/bin/python install.py libraries --without \
+    jinja2 biopython lightmotif scikit-learn anndata h5py numba scipy threadpoolctl
+
+FROM gateway-libraries AS numerical-libraries
+RUN /opt/pip/bin/python install.py libraries --without jinja2 biopython lightmotif scikit-learn
+
+FROM numerical-libraries AS classification-libraries
+RUN /opt/pip/bin/python install.py libraries --without jinja2
+
 # Built once for all targets, because servers share work only if their sources are identical.
 FROM installer AS package
 COPY LICENSE README.md ./
@@ -32,42 +44,32 @@ EXPOSE 50051
 HEALTHCHECK --interval=5s --timeout=5s --start-period=60s \
     CMD ["python3", "-IS", "/opt/image/healthcheck.py"]
 ENTRYPOINT ["regweave"]
-
-# Each target has the dependencies in pyproject.toml, less those that it names.
-
-FROM installer AS gateway-libraries
-RUN /opt/pip/bin/python install.py libraries --without anndata h5py jinja2 lightmotif numba \
-    scikit-learn scipy threadpoolctl
+COPY --from=gateway-libraries /opt/added /opt/regweave
 
 FROM server AS gateway
-COPY --from=gateway-libraries /opt/regweave /opt/regweave
-COPY --from=package /opt/regweave /opt/regweave
+COPY --from=package /opt/added /opt/regweave
 CMD ["serve", "gateway"]
 
-FROM installer AS numerical-libraries
-RUN /opt/pip/bin/python install.py libraries --without biopython jinja2 lightmotif scikit-learn
-
 FROM server AS numerical
-COPY --from=numerical-libraries /opt/regweave /opt/regweave
-COPY --from=package /opt/regweave /opt/regweave
+COPY --from=numerical-libraries /opt/added /opt/regweave
 
 FROM numerical AS inference
+COPY --from=package /opt/added /opt/regweave
 RUN /opt/regweave/bin/python /opt/image/kernels.py inference
 CMD ["serve", "inference"]
 
 FROM numerical AS ordering
+COPY --from=package /opt/added /opt/regweave
 RUN /opt/regweave/bin/python /opt/image/kernels.py ordering
 CMD ["serve", "ordering"]
 
 FROM numerical AS benchmarking
+COPY --from=package /opt/added /opt/regweave
 RUN /opt/regweave/bin/python /opt/image/kernels.py benchmarking
 CMD ["serve", "benchmarking"]
 
-FROM installer AS classification-libraries
-RUN /opt/pip/bin/python install.py libraries --without jinja2
-
-FROM server AS classification
-COPY --from=classification-libraries /opt/regweave /opt/regweave
-COPY --from=package /opt/regweave /opt/regweave
+FROM numerical AS classification
+COPY --from=classification-libraries /opt/added /opt/regweave
+COPY --from=package /opt/added /opt/regweave
 RUN /opt/regweave/bin/python /opt/image/kernels.py classification
 CMD ["serve", "classification"]

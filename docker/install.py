@@ -1,9 +1,11 @@
 """Install regweave, or the libraries that one image needs, into /opt/regweave.
 
+What a run adds is also put in /opt/added, so that images share the layers of common libraries.
 If the folder `wheels` holds any wheel, everything comes from there and the network is not used.
 """
 
 import argparse
+import os
 import re
 import shutil
 import subprocess
@@ -12,7 +14,7 @@ import tomllib
 import venv
 from pathlib import Path
 
-PREFIX = Path("/opt/regweave")
+PREFIX, ADDED = Path("/opt/regweave"), Path("/opt/added")
 _TEST_SUITES = ("numba", "numpy", "pandas", "scipy", "sklearn")
 
 
@@ -27,6 +29,7 @@ def libraries(without: list[str]) -> list[str]:
 
 def install(arguments: list[str]) -> None:
     """Install with bytecode, into an environment that has no pip of its own."""
+    before = set(PREFIX.rglob("*"))
     venv.create(PREFIX, symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", str(PREFIX / "bin/python"), "install"]
     pip += ["--no-cache-dir", "--disable-pip-version-check", "--no-warn-script-location"]
@@ -37,9 +40,16 @@ def install(arguments: list[str]) -> None:
     for library in _TEST_SUITES:
         for suite in sorted(PREFIX.glob(f"lib/*/site-packages/{library}/**/tests"), reverse=True):
             shutil.rmtree(suite)
+    sources = "\n".join(str(path) for path in PREFIX.rglob("*.py") if path not in before)
     # Bytecode that is checked against file times would be stale wherever a layer changes them.
-    compiler = [sys.executable, "-m", "compileall", "-q", "-j0"]
-    subprocess.run([*compiler, "--invalidation-mode=unchecked-hash", PREFIX / "lib"], check=True)
+    compiler = [sys.executable, "-m", "compileall", "-q", "--invalidation-mode=unchecked-hash"]
+    subprocess.run([*compiler, "-i", "-"], input=sources, text=True, check=True)
+
+    shutil.rmtree(ADDED, ignore_errors=True)
+    for path in set(PREFIX.rglob("*")) - before:
+        if path.is_symlink() or path.is_file():
+            (twin := ADDED / path.relative_to(PREFIX)).parent.mkdir(parents=True, exist_ok=True)
+            os.link(path, twin, follow_symlinks=False)
 
 
 if __name__ == "__main__":

@@ -64,7 +64,7 @@ def command_for(analysis: AnyAnalysis) -> click.Command:
                 required=each.required,
                 multiple=each.many,
                 metavar="FILE|A,B" if listed else "[NAME=]" * each.many + "FILE",
-                help=each.help + " By default, all." * (listed and not each.required),
+                help=each.help,
             )
         )
     params += [
