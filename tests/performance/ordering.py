@@ -48,6 +48,10 @@ def real_sets(folder):
         x = np.ascontiguousarray(reference.eigengenes(data.loc[kept["gene"]].to_numpy()).T)
         losses = []
         plain = timed(lambda: losses.append(autoencoder.train(x, 40, 0))).cpu  # noqa: B023
+        logs = data.loc[order(data, seeds=seeds, backgrounds=0).seeds.query("kept")["gene"]]
+        hours = sheet.set_index("sample")["hour"][data.columns] * cases.TURN / 24
+        angle = cases.pca_angle(logs.add(0.01 * logs.mean(axis=1), axis=0))
+        show(f"{name}: error of a PCA angle", cases.median_error(angle, hours), "h")
         show(f"{name}: gradient descent, 40 trials, to a loss of {losses[0]:.5f}", plain, "CPU-s")
         for method, gain in (("cyclops", 30), ("ring", 15)):
             one, workers = one_ordering(data, seeds, method), Timed()
@@ -60,6 +64,12 @@ def real_sets(folder):
             show("    against gradient descent", 200 * plain / many, "times", at_least=gain)
             target = {"at_most": ERRORS[name]} if method == "ring" else {}
             show("    median error", summary["median_error_hours"], "h", **target)
+
+
+def with_organs(folder):
+    data, seeds, sheet = cases.real_set(folder, "mouse_organs")
+    summary = order(data, seeds=seeds, sheet=sheet, hours="hour", covariate="organ").summary
+    show("mouse_organs with its covariate", summary["median_error_hours"], "h", at_most=1.05)
 
 
 def large(folder):
@@ -131,6 +141,7 @@ def verdicts():
 def run(folder):
     if os.environ.get("REGWEAVE_DATA"):
         real_sets(Path(os.environ["REGWEAVE_DATA"]))
+        with_organs(Path(os.environ["REGWEAVE_DATA"]))
     large(folder)
     accuracy()
     verdicts()

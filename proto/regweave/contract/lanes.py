@@ -23,7 +23,10 @@ Row: TypeAlias = Any
 """A pointer to consecutive `Lanes`, indexed like an array. Exists in compiled code only."""
 
 WIDTH = 8
-"""One AVX-512 register; the compiler splits it on other processors."""
+"""One AVX-512 register; the compiler splits it on other processors.
+
+With AVX2, 4 makes the inference of long series a quarter faster, and CYCLOPS up to 60% slower.
+"""
 TABLE_BITS = 7
 """A table for `look_up` has 2**TABLE_BITS evenly spaced entries between two powers of two."""
 
