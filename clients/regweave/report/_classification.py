@@ -96,19 +96,20 @@ def _best(result: Result) -> Section:
             f"{row['closest_target']} ({row['closest_correlation']:.2f})"
             if row["closest_target"]
             else "",
-            "yes" * row["operon_mate_known"],
-            ", ".join(split_names(row["sources"])),
+            "yes" if row["operon_mate_known"] else "no",
+            ", ".join(split_names(row["sources"])) or "none",
         ]
         for regulator, target, row in zip(
             _shown(best, "regulator"), _shown(best, "target"), best.to_dict("records"), strict=True
         )
     ]
     header = ["rank", "regulator", "target", "score", "correlation", "closest known target"]
+    mate = "operon" if result.summary["groups"].endswith("operons") else "cluster"
     return Section(
         "The best new predictions",
         "These pairs are not among the known ones. A score is a ranking, not a probability. "
         "best.tsv has more of them, and predictions.tsv the whole ranking.",
-        table=[[*header, "operon mate known", "sources"], *rows],
+        table=[[*header, f"{mate} mate known", "sources"], *rows],
     )
 
 

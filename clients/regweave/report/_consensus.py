@@ -44,7 +44,7 @@ def overlap_section(result: Result) -> list[Section]:
         _bars("Each source", "pairs", [labels[k] for k in each.index], *(each[k] for k in counts)),
         _bars("Exactly these sources", "pairs", names, *(overlap[k] for k in counts)),
     ]
-    legend = dict(zip(("all", "known"), COLOURS, strict=False)) if "known" in counts else None
+    legend = dict(zip(("not known", "known"), COLOURS, strict=False)) if "known" in counts else None
     rows = [
         [f"{c:,}" if isinstance(c, int) else c for c in row] for row in sources.to_numpy().tolist()
     ]

@@ -7,7 +7,7 @@ from regweave.contract.names import plain
 ROLES = {
     "regulator": (
         "regulator", "regulatorname", "tf", "tfname", "transcriptionfactor", "regulatorgene",
-        "tfgene", "factor",
+        "tfgene", "factor", "regulatedby",
     ),
     "target": (
         "target", "targetgene", "targetname", "regulatedgene", "regulatedgenename", "targetgenes",
@@ -27,6 +27,8 @@ ROLES = {
     "sequence": ("sitesequence", "tfrsseq"),
 }  # fmt: skip
 """The earlier heading wins."""
+NO_STRAND = (".", "?")
+"""As annotations mark a gene that is spliced from both strands, or whose strand is not known."""
 FILE, LINE = "(file)", "(line)"
 """The columns in which a reader says where each row came from."""
 

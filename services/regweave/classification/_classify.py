@@ -18,12 +18,15 @@ from regweave.contract.classification import (
     PEAKS,
     ClassifyOptions,
     ClassifyResult,
+    ConsensusResult,
 )
 from regweave.contract.classification_cost import ClassifyCost
 from regweave.contract.data import Table
 from regweave.contract.errors import InputError, counted, some
 from regweave.contract.result import Notes
 from regweave.contract.workers import Workers, using
+
+_OF_VOTERS, _OF_FILTERS = ("k", "scaling", "max_voters"), ("min_support", "rescued")
 
 
 def classify(
@@ -91,6 +94,12 @@ def classify(
         [1] Razaghi-Moghadam and Nikoloski (2020), npj Systems Biology and Applications 6, 21.
     """
     settings = ClassifyOptions.of(options)
+    if isinstance(evidence, ConsensusResult):
+        raise InputError(
+            "evidence is a table: give the result's .consensus or .sites.",
+            "WRONG_KIND",
+            input="evidence",
+        )
     given = {"expression": expression, "known": known, "regulators": regulators, "genes": genes}
     given |= {"evidence": evidence, "source": source, "peaks": peaks, "operons": operons}
     given |= {"aliases": aliases, "mask": mask, "genome": genome, "motifs": motifs}
@@ -201,6 +210,15 @@ def _explain(run: Run, summary: Mapping[str, Any], sources: Table, notes: Notes)
                 f"{name} counts as independent, yet holds {count:,} of the {summary['known']:,} "
                 "known pairs. If they were taken from it, the evaluation is inflated."
             )
+        if is_regulon and name in run.independent and name != MOTIFS and not count:
+            notes.say(
+                f"No known pair has support from {name}, so the model cannot learn what it is "
+                "worth. Add known targets of its regulators, or go by the column support."
+            )
+    usual, chosen = ClassifyOptions().as_dict(), run.options.as_dict()
+    unused = _OF_FILTERS + _OF_VOTERS * (summary["protocol"] != "balanced")
+    if is_regulon and (flags := [k.replace("_", "-") for k in unused if chosen[k] != usual[k]]):
+        notes.say(f"Without --model gradis, these have no effect: --{', --'.join(flags)}.")
     if is_regulon and curated:
         notes.say(
             f"Curated sources are shown as support, and are no features: {some(curated)}. Name "
@@ -213,8 +231,11 @@ def _explain(run: Run, summary: Mapping[str, Any], sources: Table, notes: Notes)
         )
     if is_regulon and run.evidence.genome and not (run.motifs.given or run.motifs.buildable):
         notes.say("The genome gave no feature: that needs --motifs, or a --source of short sites.")
-    if run.evidence.operons is None and (is_regulon or is_evaluated):
-        notes.say(f"With no --operons, folds keep {summary['groups']} whole.")
+    if summary["groups"] != "operons" and (is_regulon or is_evaluated):
+        whose = "For the many genes that --operons lacks" if run.evidence.operons else None
+        notes.say(f"{whose or 'With no --operons'}, folds keep {summary['groups']} whole.")
+    if is_evaluated and summary["aupr"] <= summary["baseline_aupr"]:
+        notes.say("The model's AUPR is no higher than a baseline's. Treat its ranking with care.")
     if summary["cold_regulators"] and summary["protocol"] in ("targets", "regulators"):
         notes.say(
             f"The evaluation leaves out {counted(summary['cold_regulators'], 'regulator')} with no "

@@ -11,12 +11,12 @@ from regweave.classification._arrays import matches, named
 from regweave.classification._genome import Bases, Genome
 from regweave.classification._lexicon import Lexicon
 from regweave.classification._loci import Loci, Regions, checked_annotation, place
-from regweave.classification._motifs import Matrix, read_matrices, scan
+from regweave.classification._motifs import Matrix, least_p, read_matrices, scan
 from regweave.classification._operons import Operons, feeds
-from regweave.classification._sources import SourceTable, named_columns
+from regweave.classification._sources import PEAKS_ADVICE, SourceTable, named_columns
 from regweave.contract.classification import MOTIFS, PEAKS, ConsensusOptions
 from regweave.contract.data import Indices, Table, check_names
-from regweave.contract.errors import InputError, counted
+from regweave.contract.errors import InputError, counted, some
 from regweave.contract.result import Notes
 from regweave.contract.workers import Workers
 
@@ -42,7 +42,7 @@ class Evidence:
 
     def __init__(self, inputs: Mapping[str, Any], options: ConsensusOptions, notes: Notes) -> None:
         self._inputs, self._options, self._notes = inputs, options, notes
-        table = checked_annotation(inputs["genes"]) if "genes" in inputs else None
+        table = checked_annotation(inputs["genes"], notes) if "genes" in inputs else None
         genes = None if table is None else table[table["id"] != ""]
         self.lexicon = Lexicon(genes, inputs.get("aliases"), notes)
         self.loci = None if table is None else Loci(table, options, notes)
@@ -66,6 +66,12 @@ class Evidence:
         if source in _RESERVED:
             raise InputError(f"A source cannot be named {source}, as a column is.", "BAD_NAME")
         if source not in self.sources:
+            if twins := [name for name in self.sources if name.casefold() == source.casefold()]:
+                raise InputError(
+                    f"The sources {twins[0]} and {source} differ only in case. Give them one name "
+                    "to vote once, or two distinct names.",
+                    "BAD_NAME",
+                )
             self.sources.append(source)
         return self.sources.index(source)
 
@@ -87,7 +93,7 @@ class Evidence:
                 "MISSING_INPUT",
             )
         if "operons" in inputs:
-            self.operons = Operons.read(inputs["operons"], self.lexicon, self.loci)
+            self.operons = Operons.read(inputs["operons"], self.lexicon, self.loci, self._notes)
         self.feeds = feeds(len(self.loci or ()), self.operons)
         if "mask" in inputs:
             self._read_mask(SourceTable(inputs["mask"], "mask", "the mask", stated["mask"]))
@@ -133,9 +139,15 @@ class Evidence:
                     "genome at their coordinates. Many such mean that it is of another assembly."
                 )
         advice = "If these are one regulator's peaks, give them as --peaks TF=FILE."
-        rows, regulators = self.lexicon.resolve(
-            table.title, names[sites.index], advice="" if regulator else advice
-        )
+        if regulator:
+            advice = PEAKS_ADVICE
+            own = table.own_regulators()
+            if len(own) > 1 and self.lexicon.knows_most(own):
+                self._notes.say(
+                    f"Every row of {table.title} counts for {regulator}, though the rows name "
+                    f"{some(own)}. If those are regulators, give it as --source NAME=FILE."
+                )
+        rows, regulators = self.lexicon.resolve(table.title, names[sites.index], advice=advice)
         sites = sites.assign(signal=signal[sites.index], source=source).iloc[rows]
         sites = sites.assign(regulator=regulators)
         if self._mask:
@@ -173,9 +185,13 @@ class Evidence:
         """Let the motifs vote, by their best hit in each window of these genes."""
         if not (self.matrices and self.genome and self.loci):
             return
-        best, hits = scan(
-            pool, self.windows(genes), self.matrices, self.genome.background, self._options.motif_p
-        )
+        background, p = self.genome.background, self._options.motif_p
+        if short := {m.regulator for m in self.matrices if least_p(m.counts, background) > p}:
+            self._notes.say(
+                f"Some matrices are too short for any hit to reach --motif-p {p:g}, and cast no "
+                f"vote: those of {some(sorted(self.lexicon.labels[k] for k in short))}."
+            )
+        best, hits = scan(pool, self.windows(genes), self.matrices, background, p)
         matrix, window, offset = hits.T
         sequence = self.loci.sequence[genes[window]]
         middle = np.array([(len(each.counts) - 1) // 2 for each in self.matrices])[matrix]

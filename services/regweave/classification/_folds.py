@@ -37,12 +37,9 @@ class Folds:
     def of(cls, problem: Problem, evidence: Evidence, embedding: Singles, pool: Workers) -> "Folds":
         """Group the genes by the best means that the inputs give, and deal the groups."""
         names = pd.Series(problem.names)
-        if operons := evidence.operons or (evidence.loci and Operons.infer(evidence.loci)):
-            basis = "operons" if evidence.operons else "inferred operons"
-            everyone = operons.groups(len(evidence.lexicon.labels))
-            groups = everyone[problem.genes]
-        else:
-            basis, groups = "co-expression clusters", _clusters(embedding, pool)
+        basis, operons = _operons(problem, evidence, embedding, pool)
+        everyone = operons.groups(len(evidence.lexicon.labels))
+        groups = everyone[problem.genes]
         titles = names.groupby(groups).min()
         if evidence.operons:
             members = evidence.operons.members
@@ -65,6 +62,26 @@ class Folds:
         opens = np.flatnonzero(np.diff(self.groups[genes], prepend=-1))
         cuts = opens[1:][np.diff(opens // max(int(size), 1)) > 0]
         return np.split(genes, cuts) if len(genes) else []
+
+
+def _operons(
+    problem: Problem, evidence: Evidence, embedding: Singles, pool: Workers
+) -> tuple[str, Operons]:
+    """The genes that stay together, and what such groups are called.
+
+    A table that lacks most genes lists some operons only, so groups are found for the other genes.
+    """
+    given = evidence.operons
+    if given and 2 * np.isin(problem.genes, given.members["gene"]).sum() >= len(problem.genes):
+        return "operons", given
+    if evidence.loci:
+        basis, found = "inferred operons", Operons.infer(evidence.loci).members
+    else:
+        basis = "co-expression clusters"
+        found = pd.DataFrame({"operon": _clusters(embedding, pool), "gene": problem.genes})
+    if given:
+        found = pd.concat([given.members, found[~found["gene"].isin(given.members["gene"])]])
+    return basis, Operons(found)
 
 
 def deal(weights: Indices) -> Indices:

@@ -36,8 +36,11 @@ class Genome:
         self._loci, self._bases = loci, {}
         numbers = loci.sequences_of(table["seqid"].astype(str), "the genome", partly=True)
         counts = np.ones(UNKNOWN + 1)
-        for number in np.unique(numbers[numbers >= 0]).tolist():
-            parts = [encoded(str(text)) for text in table["sequence"][numbers == number]]
+        texts = table["sequence"].to_numpy()
+        for number, own in _by_sequence(numbers, len(numbers)):
+            if number < 0:
+                continue
+            parts = [encoded(str(text)) for text in texts[own]]
             counts += sum(np.bincount(part, minlength=UNKNOWN + 1) for part in parts)
             self._bases[number] = bases = np.concatenate(parts)
             if loci.lengths[number] not in (0, len(bases)):

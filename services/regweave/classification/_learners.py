@@ -89,7 +89,7 @@ def learn(rows: Singles, labels: Mask) -> Ranker:
     linear, trees, mean, scale = fitted(rows, labels)
     weights = linear.coef_[0] / scale
     bias = linear.intercept_ - weights @ mean + trees._baseline_prediction.ravel()
-    # scikit-learn has no public view of these trees. A test compares the two predictions.
+    # scikit-learn has no public view of these trees. So the two predictions are compared below.
     nodes = np.concatenate(forest := [each.nodes for (each,) in trees._predictors])
     sizes = np.array([len(each) for each in forest])
     at = roots = (np.cumsum(sizes) - sizes)[:, None]
@@ -101,13 +101,19 @@ def learn(rows: Singles, labels: Mask) -> Ranker:
     splits = np.hstack(levels)
     thresholds = splits["num_threshold"].astype(np.float32)
     rounded_up = thresholds > splits["num_threshold"]
-    return Ranker(
+    ranker = Ranker(
         (weights / 2).astype(np.float32),
         (bias / 2).astype(np.float32),
         splits["feature_idx"].astype(np.int64),
         np.where(rounded_up, np.nextafter(thresholds, np.float32(-np.inf)), thresholds),
         (nodes[at]["value"] / 2).astype(np.float32),
     )
+    few = rows[:: len(rows) // 32 + 1]
+    with _one_thread():
+        logits = linear.decision_function((few - mean) / scale) + trees.decision_function(few)
+    if not np.allclose(apply(ranker, np.ascontiguousarray(few.T)), logits / 2, atol=0.05):
+        raise RuntimeError("This scikit-learn stores trees in a new way. Install an earlier one.")
+    return ranker
 
 
 def apply(ranker: Ranker, columns: Singles) -> Singles:

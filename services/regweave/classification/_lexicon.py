@@ -14,6 +14,7 @@ from regweave.contract.errors import InputError, counted, some
 from regweave.contract.names import Genes, Names
 from regweave.contract.result import Notes
 
+_FEWEST_SWAPPED = 10
 _SEVERAL = re.compile(r"\s*(?://|;)\s*")
 
 
@@ -89,6 +90,11 @@ class Lexicon:
         """Whether any name is that of a gene."""
         return any(self._look_up(name)[1] for name in names)
 
+    def knows_most(self, names: Sequence[str]) -> bool:
+        """Whether most of a sample of these names are those of genes."""
+        sample = names[:: len(names) // 100 + 1]
+        return 2 * sum(bool(self._look_up(name)[1]) for name in sample) > len(sample)
+
     def _why(self, found: list[int]) -> str:
         if found:
             return f"ambiguous: {some(sorted(self.labels[k] for k in found))}"
@@ -136,6 +142,8 @@ class Lexicon:
                 raise InputError(
                     f"A column of names in {source} is empty.", "EMPTY_NAME", input=source
                 )
+            if blank := sum(np.bincount(codes)[distinct == ""].tolist()):
+                self._notes.say(f"Left out {counted(blank, 'row')} of {source} with a blank name.")
             listed = [
                 self._genes_in(cell, find, n, seen, lost)
                 for cell, n in zip(distinct, np.bincount(codes).tolist(), strict=True)
@@ -147,6 +155,13 @@ class Lexicon:
             genes = np.array([gene for each in listed for gene in each], np.int64)
             columns = [*(column[repeated] for column in columns), genes[at]]
         self._record(source, lost, len(seen), advice)
+        if len(columns) == 3:
+            first, second = (len(np.unique(column)) for column in columns[1:])
+            if first >= _FEWEST_SWAPPED and first > 2 * second:
+                self._notes.say(
+                    f"There are {first:,} regulators and only {counted(second, 'target')} in "
+                    f"{source}. If the columns are swapped, head them regulator and target."
+                )
         return tuple(columns)
 
     def _genes_in(
@@ -178,7 +193,7 @@ class Lexicon:
                 f"Only {names - len(lost):,} of {counted(names, 'name')} in {source} "
                 f"could be matched. It has {some(sorted(lost), 3)}; the "
                 f"{'annotation' if self._is_annotated else 'matrix'} has {some(known)}. "
-                + (advice or "Check that they are of one organism, or give --aliases or --id-map."),
+                + (advice or "Check that they are of one organism, and use one kind of name."),
                 "NO_OVERLAP",
                 input=source,
             )

@@ -9,9 +9,10 @@ import pandas as pd
 from regweave.classification._arrays import matches
 from regweave.contract.classification import ConsensusOptions
 from regweave.contract.data import Indices, Mask, Table
-from regweave.contract.errors import InputError, some
+from regweave.contract.errors import InputError, counted, some
 from regweave.contract.result import Notes
 from regweave.contract.samples import as_numbers
+from regweave.contract.sites import NO_STRAND
 
 _STRIDE = 1 << 40
 _NEEDED = ("id", "seqid", "start", "end", "strand")
@@ -22,7 +23,7 @@ def place(sequences: Any, positions: Any) -> Any:
     return sequences * _STRIDE + positions
 
 
-def checked_annotation(table: Table) -> Table:
+def checked_annotation(table: Table, notes: Notes) -> Table:
     """An annotation in order of id, with every column, whoever made it."""
     if missing := [name for name in _NEEDED if name not in table]:
         raise InputError(
@@ -37,6 +38,13 @@ def checked_annotation(table: Table) -> Table:
     for name in ("start", "end", "length"):
         cells = table[name]
         table[name] = cells if cells.dtype.kind in "iuf" else as_numbers(cells.astype(str))
+    unstranded = table["strand"].isin(NO_STRAND) & (table["id"] != "")
+    if unstranded.any() and not unstranded[table["id"] != ""].all():
+        notes.say(
+            f"Left out {counted(int(unstranded.sum()), 'gene')} of the annotation with no strand: "
+            f"{some(sorted(table['id'][unstranded]))}."
+        )
+        table["id"] = table["id"].mask(unstranded, "")
     is_gene = table["id"] != ""
     fits = (table["start"] > 0) & (table["start"] <= table["end"]) & (table["end"] < 2**36)
     fits &= table["strand"].isin(["+", "-"]) & ~table["id"].duplicated()
@@ -89,10 +97,13 @@ class Loci:
             found[0] = 0
         absent = sorted(names[found < 0])
         if absent and not (partly and len(absent) < len(names)):
-            problem = f"has the sequence {some(absent)}" if absent[0] else "names no sequence"
+            problem, remedy = "names no sequence", "Add a column seqid"
+            if absent[0]:
+                problem = f"has the sequence {some(absent)}"
+                remedy = "Use the annotation's names, and leave other sequences out"
             raise InputError(
                 f"{source[0].upper()}{source[1:]} {problem}, and the annotation has "
-                f"{some(self.seqids)}. Use the annotation's names, and leave other sequences out.",
+                f"{some(self.seqids)}. {remedy}.",
                 "UNKNOWN_SEQUENCE",
                 input=source,
             )

@@ -69,6 +69,12 @@ def weights_of(counts: Floats, background: Floats) -> Floats:
     return weights
 
 
+def least_p(counts: Floats, background: Floats) -> float:
+    """The chance of a matrix's highest score. lightmotif gives that score for any smaller p too."""
+    weights = weights_of(counts, background)
+    return float(((weights == weights.max(axis=1, keepdims=True)) @ background).prod())
+
+
 @shard
 def scan_windows(
     windows: Bases, matrices: Sequence[Floats], background: Floats, p: float
@@ -83,7 +89,7 @@ def scan_windows(
         columns = dict(zip("ACGT", weights_of(counts, background).T.tolist(), strict=True))
         scorer = ScoringMatrix(columns | {"N": [-np.inf] * len(counts)}, frequencies)
         scorers.append((scorer, scorer.reverse_complement()))
-        least.append(scorer.score(p) if p else np.inf)
+        least.append(scorer.score(p) if least_p(counts, background) <= p else np.inf)
     best, hits = np.empty((len(matrices), len(windows)), np.float32), [np.zeros((0, 3), np.int64)]
     for own, striped, length in _striped(windows):
         for k, strands in enumerate(scorers):

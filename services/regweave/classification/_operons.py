@@ -1,6 +1,7 @@
 """Operons: which windows feed which genes, and which genes belong together."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,11 @@ from scipy.sparse.csgraph import connected_components
 
 from regweave.classification._arrays import matches
 from regweave.classification._lexicon import Lexicon
-from regweave.classification._loci import Loci
+from regweave.classification._loci import Loci, place
 from regweave.contract.data import Indices, Table
-from regweave.contract.errors import InputError, some
+from regweave.contract.errors import InputError, counted, some
 from regweave.contract.names import plain
+from regweave.contract.result import Notes
 from regweave.contract.samples import as_numbers
 
 _WIDEST_GAP = 500
@@ -32,7 +34,7 @@ class Operons:
     """`operon`, `gene` and `position`."""
 
     @classmethod
-    def read(cls, table: Table, lexicon: Lexicon, loci: Loci | None) -> "Operons":
+    def read(cls, table: Table, lexicon: Lexicon, loci: Loci | None, notes: Notes) -> "Operons":
         """Match a user's table. Without positions, the annotation gives the order."""
         headed = {plain(str(label)): table[label] for label in table}
         found = {
@@ -53,8 +55,7 @@ class Operons:
         if "position" in found:
             position = as_numbers(found["position"])[rows]
         elif loci:
-            along = np.where(loci.forward, loci.start, -loci.end)
-            position = np.append(along, 0)[np.minimum(genes, len(loci))]
+            position = _along(loci, names, genes)
         if len(broken := found["gene"].to_numpy()[rows][np.isnan(position) & (names != "")]):
             raise InputError(
                 f"In the operons, the position of {some(broken)} is no number. Give 1 to the gene "
@@ -63,17 +64,23 @@ class Operons:
                 input="operons",
             )
         members = pd.DataFrame({"operon": names, "gene": genes, "position": position})
-        return cls(members[members["operon"] != ""].drop_duplicates())
+        members = members[members["operon"] != ""]
+        if loci and "position" in found:
+            members = _checked_order(members, loci, notes)
+        return cls(members.drop_duplicates())
 
     @classmethod
     def infer(cls, loci: Loci) -> "Operons":
-        """Runs of close genes on one strand."""
-        order = np.lexsort((loci.start, loci.forward, loci.sequence))
-        strand = 2 * loci.sequence[order] + loci.forward[order]
-        gaps = loci.start[order][1:] - loci.end[order][:-1]
-        opens = np.append(True, (np.diff(strand) != 0) | (gaps > _WIDEST_GAP))
-        along = np.where(loci.forward, loci.start, -loci.end)[order]
-        return cls(pd.DataFrame({"operon": np.cumsum(opens), "gene": order, "position": along}))
+        """Runs of close genes on one strand. They serve as groups, and have no order."""
+        # On a circle each gene also stands one turn on, where it meets those before the origin.
+        turn = (loci.lengths * loci.circular)[loci.sequence]
+        genes = np.append(np.arange(len(loci)), np.flatnonzero(turn))
+        strand = (2 * loci.sequence + loci.forward)[genes]
+        origin = place(strand, np.append(0 * turn, turn[turn > 0]))
+        order = np.argsort(start := origin + loci.start[genes], kind="stable")
+        reach = np.maximum.accumulate((origin + loci.end[genes])[order])
+        operons = np.cumsum(np.append(True, start[order][1:] - reach[:-1] > _WIDEST_GAP))
+        return cls(pd.DataFrame({"operon": operons, "gene": genes[order], "position": 0}))
 
     def _mates(self) -> tuple[Indices, Indices]:
         """Every two rows of one operon."""
@@ -98,6 +105,34 @@ class Operons:
         )
         groups: Indices = connected_components(links, directed=False)[1][:genes].astype(np.int64)
         return groups
+
+
+def _along(loci: Loci, operons: Any, genes: Indices) -> Any:
+    """Each gene's place on its strand, counted on across the origin for an operon that spans it."""
+    at = np.minimum(genes, len(loci))
+    along = np.append(np.where(loci.forward, loci.start, -loci.end), np.nan)[at]
+    turn = np.append((loci.lengths * loci.circular)[loci.sequence], 0)[at]
+    behind = pd.Series(along).groupby(operons).transform("max").to_numpy() - along
+    # A gene that the annotation lacks has no window, and comes last.
+    return np.nan_to_num(along + turn * (2 * behind > turn), nan=np.inf)
+
+
+def _checked_order(members: Table, loci: Loci, notes: Notes) -> Table:
+    """Positions that are coordinates give way to the strand's order. Others are only compared."""
+    genes, position = members["gene"].to_numpy(), members["position"].to_numpy()
+    along = _along(loci, members["operon"].to_numpy(), genes)
+    at = np.minimum(genes, len(loci) - 1)
+    if 2 * ((loci.start[at] - 1 <= position) & (position <= loci.end[at])).sum() > len(genes):
+        notes.say("The operons' positions are coordinates, so the annotation gives the order.")
+        return members.assign(position=along)
+    placed = members.assign(along=along)[genes < len(loci)].sort_values(["position", "along"])
+    ends = placed.groupby("operon")["along"]
+    if len(turned := ends.first().loc[lambda first: first > ends.last()].index):
+        notes.say(
+            f"The positions run against the annotation's strand in {counted(len(turned), 'operon')}"
+            f": {some(turned)}. Give 1 to the gene that is transcribed first."
+        )
+    return members
 
 
 def feeds(genes: int, operons: Operons | None) -> tuple[Indices, Indices]:

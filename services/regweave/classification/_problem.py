@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from regweave.classification._lexicon import Lexicon
+from regweave.classification._sources import PEAKS_ADVICE
 from regweave.contract.classification import ClassifyOptions
 from regweave.contract.data import ExpressionMatrix, Floats, Indices, Mask, Table
 from regweave.contract.errors import InputError, counted, some
@@ -130,7 +131,12 @@ def _labels(
     notes.extend((network := inputs["known"]).notes)
     edges, source = network.edges, "the known pairs"
     if "genes" not in inputs and not lexicon.knows_any(network.nodes.index):
-        raise no_overlap(sorted(network.nodes.index), source, matrix.genes, matrix.samples)
+        error = no_overlap(sorted(network.nodes.index), source, matrix.genes, matrix.samples)
+        raise InputError(
+            f"{error} An annotation, as --genes, joins locus tags and names.",
+            error.reason,
+            input=source,
+        )
     _, *ends = lexicon.resolve(source, edges["regulator"], edges["target"])
     pairs = expressed(source, np.concatenate(ends)).reshape(2, -1)
     if unexpressed := int((pairs < 0).any(axis=0).sum()):
@@ -151,7 +157,10 @@ def _labels(
     }
     for name, cells in listed.items():
         if cells is not None:
-            candidates.append(found := expressed(name, lexicon.resolve(name, cells)[1]))
+            advice = PEAKS_ADVICE * (name == "--peaks")
+            candidates.append(
+                found := expressed(name, lexicon.resolve(name, cells, advice=advice)[1])
+            )
             if absent := int((found < 0).sum()):
                 notes.say(f"Left out {counted(absent, 'unexpressed gene')} of {name}.")
     regulators = np.setdiff1d(np.concatenate(candidates), [-1])

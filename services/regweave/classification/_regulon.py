@@ -6,6 +6,7 @@ tested on one fold, a model learns from each other fold seen without the two.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -190,6 +191,26 @@ class Regulon:
 
         for k, (scores,) in enumerate(self._pool.map(_features.scored, tasks())):
             out[np.ix_(*places[k])] = scores
+        for view in () if self._cold else views:
+            self._level(out, view)
+
+    def _level(self, out: Singles, view: _View) -> None:
+        """Keep regulators with fewer groups of targets in a view from outscoring those with more.
+
+        A regulator is a candidate because it has known targets. Where a view shows few or none, the
+        rest are among the labels left out, which the learners would give away by raising its row.
+        """
+        folds = self._setting.folds
+        if not len(genes := np.flatnonzero(folds.genes == view.fold)):
+            return
+        rows, targets = (self._known & ~self._held(view.without)).nonzero()
+        rows = np.unique([rows, folds.groups[targets]], axis=1)[0]
+        groups = np.bincount(rows, minlength=len(out))[self._taught].clip(max=FOLDS)
+        for more, fewer in pairwise(np.unique(groups)[::-1]):
+            at = np.ix_(self._taught[groups == fewer], genes)
+            own, others = out[at], out[np.ix_(self._taught[groups == more], genes)]
+            spread = 1 if fewer else min(others.std() / max(own.std(), 1e-6), 1)
+            out[at] = (own - own.mean()) * spread + min(own.mean(), others.mean())
 
     def held_out(self, given: bool) -> Singles:
         """Each fold's scores from a model that saw none of its labels.

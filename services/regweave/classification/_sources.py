@@ -15,6 +15,10 @@ from regweave.contract.result import Notes
 from regweave.contract.samples import as_numbers, is_blank
 from regweave.contract.sites import FILE, LINE, ROLES, heading
 
+PEAKS_ADVICE = (
+    "Name the regulator as the annotation does, in --peaks TF=FILE. Give a file of several "
+    "regulators as --source NAME=FILE."
+)
 _GROUPED = r"\d{1,3}(?:[.,'’\s]\d{3})+$"
 
 
@@ -99,6 +103,10 @@ class SourceTable:
         if role == "target":
             raise self._lacks("coordinates or targets", "position=COLUMN or target=COLUMN")
         return pd.Series([""] * len(self), dtype=object)
+
+    def own_regulators(self) -> list[str]:
+        """The distinct names in the regulators' column, if there is one."""
+        return sorted(set(self.texts("regulator")) - {""}) if "regulator" in self._roles else []
 
     def numbers(self, role: str) -> Floats:
         """A role's numbers, with NaN for none."""

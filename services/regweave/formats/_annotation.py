@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import pandas as pd
 
 from regweave.contract.data import Table, join_names
+from regweave.contract.sites import NO_STRAND
 from regweave.formats._source import Source
 
 _REGION = re.compile(r"##sequence-region\s+(\S+)\s+\d+\s+(\d+)")
@@ -45,21 +46,25 @@ def read_annotation(source: Source) -> Table:
     circular: dict[str, bool] = {}
     genes: list[_Row] = []
     parts: list[_Row] = []
+    has_genes = False
     for line, cells in _features(source, lengths):
         kind = cells[2]
         if kind.endswith("gene"):
             genes.append((line, cells))
+            has_genes |= not kind.endswith("pseudogene")
         elif kind in _WHOLE_SEQUENCE and cells[3] == "1" and cells[4].isdecimal():
             lengths[cells[0]] = max(lengths.get(cells[0], 0), int(cells[4]))
             if "is_circular=true" in cells[8].lower():
                 circular[cells[0]] = True
-        elif not genes and (kind == "CDS" or "gene_id" in cells[8]):
+        elif not has_genes and (kind == "CDS" or "gene_id" in cells[8]):
             parts.append((line, cells))
     if not genes and not parts:
         raise source.error(
             "it has no gene or CDS rows. Give GFF3 or GTF, with nine columns between tabs.",
             "EMPTY_INPUT",
         )
+    if genes and not has_genes:  # Pseudogenes alone do not hide the CDS rows of other genes.
+        genes += [row for row in parts if "Parent=" not in row[1][8]]
     rows = []
     for key, gene in _merged(source, genes or parts).items():
         size = lengths.get(gene.seqid, 0), circular.get(gene.seqid, False)
@@ -101,6 +106,7 @@ def _attributes(text: str) -> dict[str, list[str]]:
 
 def _merged(source: Source, rows: list[_Row]) -> dict[str, _Gene]:
     genes: dict[str, _Gene] = {}
+    strands = ("+", "-", *(NO_STRAND * any(cells[6] in ("+", "-") for _, cells in rows)))
     for line, (seqid, _, _, start, end, _, strand, _, text) in rows:
         found = _attributes(text)
         names = [name for key in _NAMES for name in found.get(key, ())]
@@ -108,7 +114,7 @@ def _merged(source: Source, rows: list[_Row]) -> dict[str, _Gene]:
         problem = ""
         if not (start.isdecimal() and end.isdecimal() and 0 < int(start) <= int(end) < 2**36):
             problem = f"runs from {start} to {end}. Give whole numbers from 1, the smaller first"
-        elif strand not in ("+", "-"):
+        elif strand not in strands:
             problem = f"has the strand {strand!r}. A gene's window needs + or -"
         elif not ids:
             problem = "does not name its gene. Give it a locus_tag, gene_id or ID"

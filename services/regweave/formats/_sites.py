@@ -127,9 +127,11 @@ def _bed(grid: Grid, rows: list[Row]) -> dict[str, Sequence[object]]:
     width = rows[0].extent if rows else 0
     if width > 3:
         columns["regulator"] = _cells(grid, rows, 3)
-    # In BED12, the seventh column is a coordinate and the tenth a count.
-    is_peak = width in (9, 10) and not numbers(6).between(start, end).all()
-    if is_peak and width == 10:
+    # In BED12, the seventh column is a coordinate or 0, and the tenth a count.
+    is_peak = width >= 9 and not numbers(6).between(start, end).all()
+    if is_peak and width > 10:  # IDR adds its own columns to narrowPeak's.
+        is_peak = bool(numbers(6).max() > 0 and numbers(9).between(-1, end - start).all())
+    if is_peak and width >= 10:
         columns["position"] = (start + 1 + (summit := numbers(9))).where(summit >= 0)
     if width > 4:
         enrichment = numbers(6) if is_peak else None

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from regweave.classification import consensus
 from regweave.classification._motifs import _oriented_counts, scan_windows
 from regweave.contract.errors import InputError
+from regweave.formats import read
 
 GENES = pd.DataFrame(
     [
@@ -170,3 +171,65 @@ def test_sites_are_turned_to_one_strand():
     site = np.array([0, 0, 1, 0, 2, 2, 0, 1], np.uint8)
     counts = _oriented_counts(np.array([site, 3 - site[::-1]] * 3 + [site]))
     assert (counts[np.arange(8), site] == 7).all()
+
+
+def test_a_motif_too_short_for_the_p_value_casts_no_vote():
+    text = "".join(np.random.default_rng(0).choice(list("ACGT"), 10_000))
+    motifs = pd.DataFrame({base: [20 * (base == b) for b in text[50:56]] for base in "ACGT"})
+    arguments = {"genome": {"c": text}, "motifs": motifs.assign(regulator="tfB")}
+    assert "first" in consensus(GENES, motif_p=3e-4, **arguments).consensus["gene"].tolist()
+    result = consensus(GENES, **arguments)
+    assert result.consensus.empty
+    assert "too short" in " ".join(result.notices)
+
+
+def test_an_operon_across_the_origin_is_ordered_along_its_strand():
+    operons = pd.DataFrame({"operon": "o", "gene": ["first", "tfB"]})
+    assert targets(8100, operons=operons) == ["first", "tfB"]
+    assert targets(100, operons=operons) == ["first"]
+
+
+def test_a_pseudogene_hides_no_cds_and_a_gene_with_no_strand_is_left_out(tmp_path):
+    rows = ["CDS|600|900|.|+|0|ID=a", "pseudogene|2000|2500|.|+|.|ID=b", "CDS|610|700|.|?|0|ID=c"]
+    (path := tmp_path / "genes.gff").write_text(
+        "".join(f"c|.|{row}\n" for row in rows).replace("|", "\t")
+    )
+    result = consensus(read(path, "annotation"), peaks={"a": sites(500, 1900)})
+    assert result.consensus["gene"].tolist() == ["a", "b"]
+    assert "1 gene of the annotation with no strand: c" in " ".join(result.notices)
+
+
+@pytest.mark.parametrize(
+    ("rest", "position"),
+    [("7.5|-1|3.2|10|2.1|2.4|100|300|7|110", 111), ("0|0|0|2|10,10|0,190", 200)],
+    ids=["IDR", "BED12"],
+)
+def test_a_summit_is_found_before_further_columns(tmp_path, rest, position):
+    (path := tmp_path / "peaks.bed").write_text(f"c|100|300|.|9|.|{rest}\n".replace("|", "\t"))
+    genes = GENES.assign(start=GENES["start"] + 50)
+    found = consensus(genes, peaks={"tfA": read(path, "sites")}).sites
+    assert found["position"].tolist() == [position]
+
+
+def test_operon_positions_are_held_against_the_strand():
+    genes = GENES.assign(strand=["-", "-", "+", "+", "+", "+"])
+    operons = pd.DataFrame({"operon": "o", "gene": ["first", "left"], "position": [200, 2000]})
+    assert targets(3400, genes=genes, operons=operons) == ["first", "left"]
+    for position, warns in (([1, 2], True), ([2, 1], False)):
+        result = consensus(genes, source={"s": sites(1)}, operons=operons.assign(position=position))
+        assert ("against the annotation's strand" in " ".join(result.notices)) == warns
+
+
+def test_rows_that_lose_their_regulator_are_pointed_out():
+    result = consensus(
+        GENES,
+        source={"s": sites(100, 110, regulator=["tfA", ""])},
+        peaks={"tfA": sites(100, 110, regulator=["tfA", "tfB"])},
+    )
+    assert "1 row of the source s with a blank name" in " ".join(result.notices)
+    assert "though the rows name tfA, tfB" in " ".join(result.notices)
+
+
+def test_sources_cannot_differ_only_in_case():
+    with pytest.raises(InputError, match="only in case"):
+        consensus(GENES, source={"a": sites(100), "A": sites(100)})

@@ -108,3 +108,47 @@ def test_log_ratios_need_min_max_scaling(data):
 def test_bad_input_is_refused(data, change, message):
     with pytest.raises(InputError, match=message):
         classify(**{"expression": data.expression, "known": data.known} | change(data))
+
+
+def groups_of(result):
+    folds = result.tables["folds"].query("axis == 'target'")
+    return folds.set_index("gene")["group"]
+
+
+def test_inferred_operons_run_past_a_nested_gene_and_across_the_origin(data):
+    names = data.expression.index
+    starts = np.arange(200) * 5000 + 100
+    genes = pd.DataFrame({"id": names, "seqid": "c", "start": starts, "end": starts + 900})
+    genes.loc[[10, 11, 12], ["start", "end"]] = [[50000, 53000], [50100, 50200], [53050, 54000]]
+    genes = genes.assign(strand="+", length=genes["end"].max() + 50, circular=True)
+    groups = groups_of(classify(data.expression, known=data.known, genes=genes, **QUICK))
+    together = [list(own.index) for _, own in groups.groupby(groups) if len(own) > 1]
+    assert sorted(together) == sorted([sorted(names[[0, 199]]), sorted(names[10:13])])
+
+
+@pytest.mark.parametrize("annotated", [False, True])
+def test_a_table_of_few_operons_does_not_split_the_others(data, annotated):
+    inputs = {"known": data.known, "protocol": "none", "genes": data.genes if annotated else None}
+    few = pd.DataFrame({"operon": "own", "gene": data.expression.index[[3, 90]]})
+    result = classify(data.expression, operons=few, **inputs)
+    found, plain = groups_of(result), groups_of(classify(data.expression, **inputs))
+    assert sorted(found.index[found == "own"]) == sorted(few["gene"])
+    others = found.index[found != "own"]
+    assert (pd.factorize(found[others])[0] == pd.factorize(plain[others])[0]).all()
+    assert "that --operons lacks" in " ".join(result.notices)
+
+
+def test_peaks_that_cannot_be_learnt_from_are_pointed_out(data):
+    name = min(set(data.expression.index) - set(data.known["regulator"]))
+    peaks = {name: next(iter(data.peaks.values()))}
+    result = classify(
+        data.expression, known=data.known, genes=data.genes, peaks=peaks, protocol="none"
+    )
+    assert "No known pair has support from peaks" in " ".join(result.notices)
+
+
+def test_swapped_columns_and_unused_options_are_pointed_out(data):
+    swapped = list(zip(data.known["target"], data.known["regulator"], strict=True))
+    said = " ".join(classify(data.expression, known=swapped, protocol="none", k=10).notices)
+    assert "only 7 targets in the known pairs" in said
+    assert "no effect: --k." in said

@@ -182,3 +182,25 @@ def test_shuffled_labels_fall_to_the_degree_baseline(model, protocol):
     # With about 300 known pairs, an AUROC has a standard error near 0.02.
     assert metrics["auroc"][0] < max(degree, 0.5) + 0.05
     assert metrics["aupr"][0] < 2 * metrics["prevalence"][0]
+
+
+@pytest.mark.parametrize("sizes", [[1] * 50, [2] * 25], ids=["one operon", "two operons"])
+def test_being_a_candidate_does_not_give_a_regulators_few_operons_away(sizes):
+    rng, names = np.random.default_rng(0), [f"g{k:03}" for k in range(600)]
+    operons = pd.DataFrame({"operon": np.arange(600) // 3, "gene": names})
+    known = [
+        (names[3 * regulator], names[3 * operon + k])
+        for regulator, size in enumerate(sizes)
+        for operon in rng.choice(np.arange(50, 200), size, replace=False)
+        for k in range(3)
+    ]
+    noise = pd.DataFrame(rng.normal(8, 1, (600, 30)), names)
+    # The leak is worth up to 0.9. With 50 operons, an AUROC has a standard error near 0.05.
+    assert classify(noise, known=known, operons=operons).summary["auroc"] < 0.6
+
+
+def test_trees_that_are_read_wrongly_are_not_used(monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(500, 2)).astype(np.float32)
+    monkeypatch.setattr(_learners, "_add_trees", lambda *_: None)
+    with pytest.raises(RuntimeError, match="scikit-learn"):
+        _learners.learn(rows, rows[:, 0] > 0)
