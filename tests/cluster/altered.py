@@ -1,15 +1,24 @@
-"""The regweave command with one thing changed, which its first argument names."""
+"""The regweave command with an alteration, which its first argument names."""
 
 import os
 import signal
 import sys
+import time
 
 from regweave.cli.main import main
 from regweave.contract.workers import SHARDS, shard_name
 from regweave.inference import _exact, _shards
-from regweave.runtime import engine_workers, replicas
+from regweave.runtime import engine_workers, job_runner, replicas
+from regweave.runtime.shard_runner import ShardRunner
 
-match sys.argv.pop(1):
+alteration = sys.argv.pop(1)
+if alteration in ("paced", "other-version"):
+    # A small job has as many shards as a large one, which last as long on any machine.
+    engine_workers.SHARD_SECONDS = job_runner.SHARD_SECONDS = 0.09
+    compute = ShardRunner._compute
+    ShardRunner._compute = lambda *args: time.sleep(1) or compute(*args)
+
+match alteration:
     case "tiny-shards":
         _exact.TASK_SECONDS = engine_workers.SHARD_SECONDS = 1e-9
     case "other-version":

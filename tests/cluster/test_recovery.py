@@ -16,16 +16,16 @@ pytestmark = pytest.mark.cluster
 
 @pytest.fixture(scope="module")
 def job(tmp_path_factory, compiled):
-    """A job of about ten shards, and the files that it gives locally."""
+    """A job of about ten paced shards, and the files that it gives locally."""
     folder = tmp_path_factory.mktemp("job")
-    courses = write_courses(folder / "courses.csv", genes=50, conditions=6, times=71)
+    courses = write_courses(folder / "courses.csv", genes=22, conditions=6, times=71)
     regweave("infer", courses, "-o", folder / "out")
     return courses, files_of(folder / "out")
 
 
 @pytest.mark.parametrize("replicas", [1, 3])
 def test_any_number_of_replicas(replicas, job, settings, s3, tmp_path):
-    with Cluster(tmp_path, settings, replicas) as cluster:
+    with Cluster(tmp_path, settings, replicas, "paced") as cluster:
         regweave("infer", job[0], "-o", tmp_path / "out", env=cluster.env)
         assert files_of(tmp_path / "out") == job[1]
         assert all(replica.events("shard finished") for replica in cluster.replicas)
@@ -39,7 +39,7 @@ def test_any_number_of_replicas(replicas, job, settings, s3, tmp_path):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_faults(fault, job, settings, postgres, s3, tmp_path):
-    with Cluster(tmp_path, settings, 2) as cluster:
+    with Cluster(tmp_path, settings, 2, "paced") as cluster:
         command = start("infer", job[0], "-o", tmp_path / "out", env=cluster.env)
         fault(cluster, postgres, s3)
         finish(command)
@@ -56,7 +56,7 @@ def test_a_job_whose_code_is_gone_starts_again(job, settings, tmp_path):
     with Cluster(tmp_path, settings, 1, "other-version") as cluster:
         command = start("infer", job[0], "-o", tmp_path / "out", env=cluster.env)
         old = cluster.in_mid_job()
-        cluster.alteration = None
+        cluster.alteration = "paced"
         new = cluster.launch_replica().ready()
         done = len(old.events("shard finished"))
         eventually(lambda: len(old.events("shard finished")) > done)

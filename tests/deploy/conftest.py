@@ -1,7 +1,7 @@
 import secrets
 import shutil
 import tempfile
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -31,16 +31,10 @@ def build():
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config, items):
-    """The images take minutes, so they are built while the tests that need only Python run."""
-    items.sort(key=lambda item: item.get_closest_marker("cluster") is not None)
+    """The images take minutes, so they are built while the other tests run."""
+    items.sort(key=lambda item: ("checkout" in item.fixturenames, "cluster" in item.keywords))
     if not config.option.collectonly and any("checkout" in item.fixturenames for item in items):
         config.stash[BUILD] = ThreadPoolExecutor(1).submit(build)
-
-
-def pytest_runtest_protocol(item):
-    """A cluster's heartbeats need the cores."""
-    if item.get_closest_marker("cluster") and BUILD in item.config.stash:
-        wait([item.config.stash[BUILD]])
 
 
 @pytest.fixture(scope="session")

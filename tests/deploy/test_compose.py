@@ -22,11 +22,11 @@ pytestmark = pytest.mark.cluster
 
 
 class Job:
-    """A job of several shards, with the files of a local run."""
+    """A job of over two shards for each of three replicas, with the files of a local run."""
 
     def __init__(self, folder):
         self.file = folder / "courses.csv"
-        courses = simulate(genes=100, conditions=12, times=21).courses
+        courses = simulate(genes=100, conditions=16, times=21).courses
         with self.file.open("wb") as file:
             write(accept(INFER, {"courses": courses})["courses"], file, "csv")
         self._local = folder / "local"
@@ -57,7 +57,7 @@ class Job:
         assert found.keys() == self.expected.keys()
         assert [name for name in found if found[name] != self.expected[name]] == []
         shards = [shard for replica in replicas for shard in self.shards(replica)]
-        assert len(shards) == len(set(shards)) > len(replicas)
+        assert len(shards) == len(set(shards)) >= 2 * len(replicas)
 
     def was_recovered(self, cluster):
         """A replica of any service may be the one to notice."""

@@ -37,7 +37,9 @@ def share_on_ring(points: Floats, phases: Floats) -> float:
     alike = np.where(others, products / sizes / sizes[:, None], -1)
     labels = _linked_sets(alike > _ALIKE * np.median(alike.max(axis=1)))
     pairs = others & (labels == labels[:, None])
-    if pairs.any(axis=1).mean() < 0.8 or np.cos(phases - phases[:, None])[pairs].mean() < 0.6:
+    largest_two = np.sort(np.bincount(labels))[-2:].sum() / len(labels)  # As an arc's ends are.
+    are_groups = pairs.any(axis=1).mean() >= 0.8 and largest_two < 0.8
+    if not are_groups or np.cos(phases - phases[:, None])[pairs].mean() < 0.6:
         return np.nan
     waves = np.array([np.cos(phases), np.sin(phases)]).T
     waves -= waves.mean(axis=0)
