@@ -12,6 +12,7 @@ import numpy as np
 from regweave.contract.data import Floats
 from regweave.contract.ordering import SIGNIFICANT
 from regweave.ordering._components import Components, basis_of, without
+from regweave.ordering._ring import Ring
 
 _MOST_FACTORS = 10
 _FEWEST_GENES = 100
@@ -21,7 +22,7 @@ _REWEIGHTINGS = 10
 def confounders(values: Floats, phases: Floats, design: Floats) -> Floats:
     """Such factors in rows, from the linear values of a sample of genes. There may be none."""
     count, values = len(phases), values[np.ptp(values, axis=1) > 0]
-    logs = without(design, np.log(values + 0.01 * values.mean(axis=1, keepdims=True)))
+    logs = without(design, Ring.features(values, values.mean(axis=1)))
     sizes = logs.std(axis=1)
     logs = logs[sizes > 1e-9] / sizes[sizes > 1e-9, None]
     if len(logs) < _FEWEST_GENES:

@@ -111,9 +111,7 @@ class Outputs:
         ]
         if summary["verdict"] == Verdict.CYCLE:
             words.append(f"Rhythmic genes: {summary['rhythmic_genes']:,} of {summary['genes']:,}.")
-        if "median_error_hours" in summary:
-            words.append(f"The median error is {summary['median_error_hours']:.2g} h.")
-        return " ".join(words)
+        return " ".join(words + _tables.accuracy_in_words(summary))
 
     def _model(self) -> Model:
         problem, found, options = self._problem, self._found, self._problem.options

@@ -107,8 +107,7 @@ def phase(
             f"Under half of the model's wave is in {counted(len(flat), 'sample')}, whose phases "
             f"mean little: {some(flat)}."
         )
-    if "median_error_hours" in summary:
-        words.append(f"The median error is {summary['median_error_hours']:.2g} h.")
+    words += _tables.accuracy_in_words(summary)
     return PhaseResult(
         analysis=PHASE.name,
         headline=" ".join(words),

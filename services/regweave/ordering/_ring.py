@@ -19,6 +19,9 @@ from regweave.ordering._circle import TURN, clustering
 from regweave.ordering._components import Components, basis_of, effects_of, without
 from regweave.ordering._method import Fit, Method
 
+LOG_OFFSET = 0.01
+"""The share of a gene's mean that is added before its log is taken."""
+
 _COARSE, _FINE = 48, 720
 _TOLERANCE = 1e-4
 _DECISIVE = 10.0
@@ -78,7 +81,7 @@ class Ring(Method):
 
     @staticmethod
     def features(values: Floats, means: Floats) -> Floats:
-        return np.log(values + 0.01 * means[:, None])
+        return np.log(values + LOG_OFFSET * means[:, None])
 
     def residuals(self, features: Floats) -> Floats:
         left = without(self.design, features)

@@ -16,6 +16,7 @@ from regweave.contract.result import Notes
 from regweave.contract.scale import LinearMatrix
 from regweave.ordering._clock import clock_named, clock_peaks
 from regweave.ordering._components import without
+from regweave.ordering._ring import LOG_OFFSET
 
 FEWEST_SEEDS = 3
 
@@ -62,7 +63,7 @@ def _sparing(values: Floats, capped: Floats) -> Floats:
 
     Capping every gene's extremes rounds off any cloud of samples, which then passes for a ring.
     """
-    offset = 0.01 * capped.mean(axis=1, keepdims=True)
+    offset = LOG_OFFSET * capped.mean(axis=1, keepdims=True)
     lower, upper = np.quantile(values + offset, [0.25, 0.75], axis=1, keepdims=True)
     reach = (upper / lower) ** 2
     low = np.minimum(capped.min(axis=1, keepdims=True), lower / reach - offset)

@@ -49,6 +49,12 @@ def accuracy(table: Table, period: float) -> dict[str, Any]:
     }
 
 
+def accuracy_in_words(summary: dict[str, Any]) -> list[str]:
+    """The sentence for the figures of `accuracy`, if the summary has them."""
+    error = summary.get("median_error_hours")
+    return [] if error is None else [f"The median error is {error:.2g} h."]
+
+
 def genes_table(
     fits: Table, names: Table, seeds: Indices, is_cycle: bool, period: float | None
 ) -> Table:
